@@ -1,0 +1,30 @@
+import type { EngineDefinition } from '../../core/engine.ts';
+
+export const terminal: EngineDefinition = {
+  name: 'terminal',
+  title: 'Terminal',
+  command: 'tmux',
+  fixes: { install: 'apt install tmux (macOS: brew install tmux)', login: 'The terminal needs no login.' },
+  abilities: {
+    mcp: false,
+    toolTimeoutMs: 0,
+    images: false,
+    questions: false,
+    steer: true,
+    fork: false,
+    compact: false,
+    context: false,
+    goal: false,
+    goalBudget: false,
+    review: false,
+    fast: false,
+    sandbox: false,
+    meters: [],
+    spare: false,
+    shell: true,
+  },
+  optIn: 'Every message runs in a shell as your user, with no approval.',
+  unasked: 'Everything: what an owner types is run.',
+  testedWith: 'the real program',
+  load: async (ports) => (await import('./engine.ts')).createTerminal(ports),
+};
