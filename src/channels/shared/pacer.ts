@@ -13,6 +13,8 @@ export interface PacerOptions {
 
 export interface Pacer {
   changed(): void;
+  /** A change that should not wait for the pace, such as the first words of an answer. */
+  hurry(): void;
   /** Draws no more. Resolves once a drawing that is in flight has ended. */
   stop(): Promise<void>;
 }
@@ -24,14 +26,18 @@ export interface Pacer {
  */
 export function createPacer({ draw, intervalMs, onError }: PacerOptions): Pacer {
   let dirty = false;
+  let urgent = false;
   let stopped = false;
   /** From scheduling a drawing until the rest after it is over. */
   let busy = false;
   let inFlight: Promise<void> | undefined;
   let rest: NodeJS.Timeout | undefined;
+  /** The rest is our own pace and not a wait that the platform asked for. */
+  let mayCutRest = false;
 
   async function drawThenRest(): Promise<void> {
     dirty = false;
+    urgent = false;
     let outcome: boolean | number | undefined;
     try {
       outcome = await draw();
@@ -39,12 +45,15 @@ export function createPacer({ draw, intervalMs, onError }: PacerOptions): Pacer 
       onError(error);
     }
     if (stopped) return;
-    if (outcome === false) return wake();
     if (typeof outcome === 'number') dirty = true;
+    else if (outcome === false || urgent) return wake();
+    else mayCutRest = true;
     rest = setTimeout(wake, Math.max(intervalMs, typeof outcome === 'number' ? outcome : 0)).unref();
   }
 
   function wake(): void {
+    clearTimeout(rest);
+    mayCutRest = false;
     busy = dirty && !stopped;
     if (!busy) return;
     setImmediate(() => {
@@ -56,6 +65,11 @@ export function createPacer({ draw, intervalMs, onError }: PacerOptions): Pacer 
     changed() {
       dirty = true;
       if (!busy) wake();
+    },
+    hurry() {
+      dirty = true;
+      urgent = true;
+      if (!busy || mayCutRest) wake();
     },
     async stop() {
       stopped = true;
