@@ -1,0 +1,150 @@
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { AgentCapabilities, ClientApp, ContentBlock, McpServer } from '@agentclientprotocol/sdk';
+import type { EnginePorts, SessionOptions } from '../../core/engine.ts';
+import { EngineError, type Usage } from '../../core/engine-events.ts';
+import { messageOf } from '../../core/errors.ts';
+import { Agent, folderOf, writePrivate } from './agent.ts';
+import { failureOf } from './failures.ts';
+import { type ReplyUsage, usageBetween, usageIn } from './meter.ts';
+import { describeServer, Mount } from './mount.ts';
+import type { Profile, Totals } from './profile.ts';
+import { describeTools, instructionsBlock } from './prompts.ts';
+import { type Opened, Settings } from './settings.ts';
+
+/** Holds, for each session that farhand began, whether it had our tools from its first message on. */
+export const originKey = ({ about }: Profile, id: string): string => `acp/${about.name}/${id}`;
+
+/** An agent with one session open in it, farhand's tools mounted and its instructions given. */
+export class Link {
+  readonly agent: Agent;
+  readonly settings: Settings;
+  id = '';
+  capabilities: AgentCapabilities = {};
+  private readonly mount?: Mount;
+  private readonly instructionsFile?: string;
+  /** The instructions that the model has, and whether they are part of the history, which can be compacted. */
+  private given?: { text: string; inHistory: boolean };
+  private bornWithTools = true;
+  private recorded = false;
+  private mountReported = false;
+  private totals?: Totals;
+
+  constructor(
+    private readonly profile: Profile,
+    private readonly ports: EnginePorts,
+    private readonly options: SessionOptions,
+    app: ClientApp,
+  ) {
+    const file = profile.instructionsBy === 'file' ? join(folderOf(ports, profile), `${randomUUID()}.md`) : undefined;
+    const { launch, cwd, trusted } = options;
+    this.instructionsFile = file;
+    this.settings = new Settings(profile);
+    this.mount = profile.about.abilities.mcp === false ? undefined : new Mount(options.mcp);
+    this.agent = new Agent(profile, ports, launch, { cwd, trusted, instructionsFile: file }, app);
+    void this.agent.gone.then(() => this.release());
+  }
+
+  /** Returns what the person should be told. */
+  async open(): Promise<string[]> {
+    const { cwd, resume, extraServers, instructions } = this.options;
+    const { instructionsBy } = this.profile;
+    this.capabilities = (await this.agent.initialize()).agentCapabilities ?? {};
+    // Tools are told apart by a prefix, so such a server's tools would pass for ours.
+    const refused = Object.keys(extraServers).filter((name) => /^farhand([^a-z0-9]|$)/i.test(name));
+    const extras = Object.entries(extraServers).filter(([name]) => !refused.includes(name));
+    const mcpServers: McpServer[] = extras.map(([name, server]) => describeServer(name, server));
+    if (this.mount) mcpServers.unshift(await this.mount.open());
+
+    let system = {};
+    if (typeof instructionsBy === 'function') system = { _meta: instructionsBy(instructions) };
+    else if (this.capabilities.sessionCapabilities?.systemPrompt && instructions && !resume) {
+      system = { systemPrompt: { mode: 'append', content: [{ type: 'text', text: instructions }] } };
+    }
+    if (Object.keys(system).length > 0) this.given = { text: instructions, inHistory: false };
+
+    const params = { cwd, mcpServers, ...system };
+    const opened = resume ? await this.resume(resume, params) : await this.agent.control<Opened>('session/new', params);
+    if (typeof opened?.sessionId !== 'string') throw new Error('It opened no session.');
+    this.id = opened.sessionId;
+    this.settings.load(opened);
+    this.settings.requireModel();
+    this.totals = await this.readTotals();
+    return refused.map(
+      (name) => `The MCP server "${name}" was left out. Give it a name that does not begin with farhand.`,
+    );
+  }
+
+  release(): void {
+    this.mount?.close();
+    if (this.instructionsFile) rmSync(this.instructionsFile, { force: true });
+  }
+
+  /** Says once that the tools are missing. Until the model has answered, an agent may still be fetching them. */
+  mountNotice(modelAnswered: boolean): string | undefined {
+    const { mount } = this;
+    if (!mount || mount.tools || this.mountReported || !(mount.problem || modelAnswered)) return undefined;
+    this.mountReported = true;
+    const why = mount.problem ?? 'it never asked for them';
+    return `${this.profile.about.title} did not load farhand's tools (${why}), so it cannot send files or schedule jobs.`;
+  }
+
+  /** Makes `text` the instructions. Returns what has to go with the next prompt for that. */
+  instruct(text: string): ContentBlock[] {
+    if (!this.recorded && (!this.options.resume || this.options.resume.fork)) {
+      this.ports.store.set(originKey(this.profile, this.id), this.bornWithTools);
+    }
+    this.recorded = true;
+    if (text === this.given?.text) return [];
+    const withdrawn = !text && this.given?.text && 'The earlier instructions no longer apply.';
+    this.given = { text, inHistory: !this.instructionsFile };
+    if (this.instructionsFile) {
+      writePrivate(this.instructionsFile, text);
+      return [];
+    }
+    const tools = this.profile.fixesTools && !this.bornWithTools && this.mount?.tools;
+    const all = [withdrawn || text, tools && describeTools(tools)].filter(Boolean).join('\n\n');
+    return all ? [instructionsBlock(all)] : [];
+  }
+
+  /** The history was compacted, or the prompt that held the instructions may not have been kept. */
+  historyChanged(): void {
+    if (this.given?.inHistory) this.given = undefined;
+  }
+
+  /** What was spent since the last call. */
+  async spent(reported: ReplyUsage | null | undefined): Promise<Usage | undefined> {
+    const before = this.totals;
+    this.totals = (await this.readTotals()) ?? before;
+    const usage = this.profile.totals ? usageBetween(before, this.totals) : usageIn(reported ?? {});
+    return usage && { ...usage, model: this.settings.model };
+  }
+
+  private async readTotals(): Promise<Totals | undefined> {
+    return this.profile.totals?.(this.options.launch.env, this.id).catch((error) => {
+      this.ports.log.warn("An engine's usage could not be read", { error: messageOf(error) });
+      return undefined;
+    });
+  }
+
+  private async resume({ id, fork }: { id: string; fork?: boolean }, params: { cwd: string }): Promise<Opened> {
+    const { sessionCapabilities: can, loadSession } = this.capabilities;
+    this.bornWithTools = this.ports.store.get(originKey(this.profile, id)) === true;
+    try {
+      if (!can?.resume && !loadSession) throw new Error('It cannot resume sessions.');
+      let sessionId = id;
+      if (fork) {
+        const copy = { sessionId, cwd: params.cwd, mcpServers: [] };
+        ({ sessionId } = await this.agent.control<{ sessionId: string }>('session/fork', copy));
+        // A fork may ignore the servers that it is given, so it is opened afresh.
+        if (can?.close) await this.agent.control('session/close', { sessionId });
+      }
+      const method = can?.resume ? 'session/resume' : 'session/load';
+      return { ...(await this.agent.control<Opened | null>(method, { ...params, sessionId })), sessionId };
+    } catch (error) {
+      const failure = failureOf(error);
+      throw new EngineError(failure.kind === 'other' ? { ...failure, kind: 'session' } : failure);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { EngineError } from '../../../core/engine-events.ts';
+import { parseObject } from '../../process/lines.ts';
+import { LONG_TOOL_TIMEOUT_MS, type Profile, recordOf } from '../profile.ts';
+
+/**
+ * The last matching rule wins, and a key that the user's config also has keeps its earlier place. So these keys are
+ * spelled as nobody would, with `?` for one letter: a trailing `*` would also match the tools of MCP servers.
+ */
+const PERMISSION = {
+  '?*': 'ask',
+  'r?ad': { '*': 'allow', '*.env': 'ask', '*.env.*': 'ask' },
+  'g?ob': 'allow',
+  'g?ep': 'allow',
+  't?dowrite': 'allow',
+  's?ill': 'allow',
+  // Neither a sub-agent's requests nor a question reaches an ACP client, and the turn would hang.
+  't?sk': 'deny',
+  'q?estion': 'deny',
+};
+
+function configWith(given: string | undefined, instructionsFile: string | undefined) {
+  const config = parseObject<Record<string, unknown>>(given || '{}');
+  if (!config) throw new EngineError({ kind: 'other', detail: 'OPENCODE_CONFIG_CONTENT must be a plain JSON object.' });
+  const agent = recordOf(config.agent);
+  return {
+    ...config,
+    // An agent's own rules come after the general ones.
+    agent: { ...agent, build: { ...recordOf(agent.build), permission: PERMISSION } },
+    instructions: [config.instructions ?? [], instructionsFile ?? []].flat(),
+    experimental: { ...recordOf(config.experimental), mcp_timeout: LONG_TOOL_TIMEOUT_MS, continue_loop_on_deny: true },
+  };
+}
+
+export const opencode: Profile = {
+  about: {
+    name: 'opencode',
+    title: 'OpenCode',
+    command: 'opencode',
+    fixes: { install: 'npm install -g opencode-ai', login: 'opencode auth login' },
+    abilities: { toolTimeoutMs: LONG_TOOL_TIMEOUT_MS, fork: true, meters: ['tokens', 'cost'] },
+    unasked: "Reading elsewhere in the folder's git work tree, and tools from the user's own plugins.",
+    testedWith: 'the real program',
+  },
+  start: ({ env, trusted, instructionsFile }) => ({
+    args: ['acp'],
+    env: {
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(configWith(env.OPENCODE_CONFIG_CONTENT, instructionsFile)),
+      OPENCODE_PERMISSION: JSON.stringify(PERMISSION),
+      // It also serves an HTTP API, which is open to every local user unless it has a password.
+      OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
+      ...(!trusted && { OPENCODE_DISABLE_PROJECT_CONFIG: '1' }),
+    },
+  }),
+  askingMode: 'build',
+  instructionsBy: 'file',
+  ownTool: /^farhand_[a-z0-9_]+$/,
+  // A patch lists its files, and where it moves them.
+  refine: ({ paths, input }) => ({
+    paths: [input.files ?? []]
+      .flat()
+      .flatMap((file) => [recordOf(file).filePath, recordOf(file).movePath])
+      .filter((path) => typeof path === 'string')
+      .concat(paths.filter((path) => path !== input.parentDir)),
+  }),
+  // It runs as a sub-agent.
+  hiddenCommands: ['review'],
+  compact: {},
+  totals: async (env, id) => (await import('../stored/opencode.ts')).opencodeTotals(env, id),
+  stored: async (env, query) => (await import('../stored/opencode.ts')).opencodeSessions(env, query),
+  attachArgs: (id) => ['--session', id],
+};
