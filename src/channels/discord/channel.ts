@@ -1,0 +1,109 @@
+import { setMaxListeners } from 'node:events';
+import type { Readable } from 'node:stream';
+import { ChannelType } from '@discordjs/core';
+import { DefaultRestOptions } from '@discordjs/rest';
+import type { Channel, ChannelConfig, ChannelPorts } from '../../core/channel.ts';
+import { FarhandError } from '../../core/errors.ts';
+import type { Place } from '../../core/inbound.ts';
+import { excerpt } from '../../core/markdown-text.ts';
+import { SendError } from '../../core/outbound.ts';
+import { asSendError, createApi, isRefusal, promptly } from './api.ts';
+import { Directory } from './directory.ts';
+import { Gateway } from './gateway.ts';
+import { filesOf } from './inbound.ts';
+import { LiveViews } from './live.ts';
+import { Messages } from './messages.ts';
+import { Receiver } from './receiver.ts';
+import { type Part, render, withNote } from './render.ts';
+import { type DiscordSettings, TOKEN } from './settings.ts';
+import { texts } from './texts.ts';
+
+/** Discord remembers a nonce for "a few minutes". */
+const NONCE_MS = 120_000;
+const MAX_THREAD_NAME = 100;
+
+export function createDiscordChannel(config: ChannelConfig<DiscordSettings>, ports: ChannelPorts): Channel<Part> {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  // Every chat that waits to try again listens to it.
+  setMaxListeners(0, signal);
+  const t = () => texts[ports.locale()];
+  const api = createApi(config);
+  const directory = new Directory(api, ports.store);
+  const messages = new Messages(api, ports.log);
+  const views = new LiveViews({ api, ports, directory, messages, signal });
+  const listed = [...config.settings.owners, ...config.settings.users];
+  const receiver = new Receiver({ api, ports, directory, listed, signal });
+  const token = config.env[TOKEN] ?? '';
+  const gateway = new Gateway({ api, token, log: ports.log, signal, handle: (event) => receiver.handle(event) });
+
+  const channelOf = (place: Place) =>
+    directory.channelOf(place).catch((cause) => {
+      const error = asSendError(cause);
+      // Opening a private chat sends nothing, however it ended.
+      throw error.kind === 'unknown' ? new SendError('later', error.message) : error;
+    });
+
+  return {
+    abilities: { buttons: true, idempotencyMs: NONCE_MS },
+    start() {
+      void gateway.run();
+      views.sweep();
+    },
+    async stop() {
+      stopping.abort();
+      api.rest.clearHashSweeper();
+      api.rest.clearHandlerSweeper();
+    },
+    status: () => gateway.status,
+
+    render: (message) => render(message, ports.locale()),
+
+    async send(place, part, { key, resendNote, replaces }) {
+      const id = await messages.create(
+        await channelOf(place),
+        { ...part, content: withNote(part.content, resendNote) },
+        key,
+      );
+      if (replaces) views.remove(replaces);
+      return id;
+    },
+
+    edit: async (place, messageId, part) => messages.edit(await channelOf(place), messageId, part),
+
+    live: (place, options) => views.open(place, options),
+
+    async download({ ref, name }, signal) {
+      const [channel = '', messageId = '', id] = ref.split('/');
+      const message = await api.channels.getMessage(channel, messageId, { signal }).catch((error) => {
+        if (!isRefusal(error)) throw error;
+      });
+      const url = message && filesOf(message).find((file) => file.id === id)?.url;
+      if (!url) throw new FarhandError('not_found', t().fileGone(name));
+      const response = await DefaultRestOptions.makeRequest(url, { method: 'GET', signal });
+      if (response.ok) return response.body as Readable;
+      await response.text();
+      throw new FarhandError(response.status < 500 ? 'not_found' : 'unavailable', t().fileGone(name));
+    },
+
+    async createPlace({ title, person, from, key }) {
+      if (from.private) throw new FarhandError('unsupported', t().noThreadHere);
+      try {
+        let made = ports.store.get<{ id: string; guild?: string }>(`place:${key}`);
+        if (!made) {
+          const request = { name: excerpt(title, MAX_THREAD_NAME) || '…', type: ChannelType.PublicThread } as const;
+          const thread = await api.channels.createThread(from.chat, request, undefined, promptly());
+          made = { id: thread.id, guild: 'guild_id' in thread ? thread.guild_id : undefined };
+          ports.store.set(`place:${key}`, made);
+        }
+        await api.threads.addMember(made.id, person, promptly());
+        const link = `https://discord.com/channels/${made.guild}/${made.id}`;
+        return { place: { chat: from.chat, thread: made.id, private: false }, link };
+      } catch (error) {
+        throw new FarhandError(isRefusal(error) ? 'forbidden' : 'unavailable', asSendError(error).message);
+      }
+    },
+
+    groupAdvice: async (listen) => (listen === 'all' && !gateway.hearsAll ? t().needsContent : undefined),
+  };
+}

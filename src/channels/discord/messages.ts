@@ -1,0 +1,103 @@
+import { openAsBlob } from 'node:fs';
+import { type API, type APIMessage, MessageFlags, RESTJSONErrorCodes, Routes } from '@discordjs/core';
+import { messageOf } from '../../core/errors.ts';
+import { SendError } from '../../core/outbound.ts';
+import type { Logger } from '../../core/ports.ts';
+import { asSendError, isRefusal, promptly } from './api.ts';
+import { componentsOf, SHORTCUTS, shortcutsOf } from './buttons.ts';
+import { type Part, withoutButtons } from './render.ts';
+
+/** Writes the bot's messages, one attempt at a time. Every failure is a `SendError`. */
+export class Messages {
+  /** When each channel may be written to again. Discord's buckets are per route, but its wait is for all of them. */
+  private readonly blockedUntil = new Map<string, number>();
+
+  constructor(
+    private readonly api: API,
+    private readonly log: Logger,
+  ) {}
+
+  async create(channel: string, part: Part, nonce: string, { silent = false } = {}): Promise<string> {
+    const { content, buttons, replyTo, mentions, file } = part;
+    const body = {
+      content,
+      components: componentsOf(buttons),
+      nonce,
+      enforce_nonce: true,
+      allowed_mentions: { parse: [], users: mentions, replied_user: false },
+      message_reference:
+        replyTo && /^\d+$/.test(replyTo) ? { message_id: replyTo, fail_if_not_exists: false } : undefined,
+      // A link preview would fetch whatever address a model wrote.
+      flags: MessageFlags.SuppressEmbeds | (silent ? MessageFlags.SuppressNotifications : 0),
+    };
+    const { id } = await this.attempt(channel, async () => {
+      try {
+        return file
+          ? await this.upload(channel, body, file)
+          : await this.api.channels.createMessage(channel, body, promptly());
+      } catch (error) {
+        throw refusedWithAlternative(error, part);
+      }
+    });
+    if (shortcutsOf(body.components)) void this.react(channel, id, [SHORTCUTS.yes[0], SHORTCUTS.no[0]]);
+    return id;
+  }
+
+  async edit(channel: string, id: string, { content, buttons }: Part): Promise<void> {
+    const body = { content, components: componentsOf(buttons), allowed_mentions: { parse: [] } };
+    await this.attempt(channel, () => this.api.channels.editMessage(channel, id, body, promptly()));
+  }
+
+  /** Reactions are ornament: a failure is only logged. */
+  async react(channel: string, id: string, add: string[], remove: string[] = []): Promise<void> {
+    try {
+      for (const emoji of add) await this.api.channels.addMessageReaction(channel, id, emoji, promptly());
+      for (const emoji of remove) await this.api.channels.deleteOwnMessageReaction(channel, id, emoji, promptly());
+    } catch (error) {
+      // A slash command has an id, but no message to react to.
+      if (isRefusal(error) && error.code === RESTJSONErrorCodes.UnknownMessage) return;
+      this.log.info('Could not react', { error: messageOf(error) });
+    }
+  }
+
+  private async upload(
+    channel: string,
+    payload: object,
+    { path, name }: NonNullable<Part['file']>,
+  ): Promise<APIMessage> {
+    const contents = await openAsBlob(path).catch(() => {
+      throw new SendError('refused', `${name} is no longer there to send.`);
+    });
+    // The SDK's own `files` option wants the whole file in memory.
+    const body = new FormData();
+    body.append('payload_json', JSON.stringify({ ...payload, attachments: [{ id: 0, filename: name }] }));
+    body.append('files[0]', contents, name);
+    return (await this.api.rest.post(Routes.channelMessages(channel), { body, passThroughBody: true })) as APIMessage;
+  }
+
+  private async attempt<Result>(channel: string, call: () => Promise<Result>): Promise<Result> {
+    const waitMs = (this.blockedUntil.get(channel) ?? 0) - Date.now();
+    if (waitMs > 0) throw new SendError('later', 'Discord asked to wait.', { waitMs });
+    this.blockedUntil.delete(channel);
+    try {
+      return await call();
+    } catch (cause) {
+      const error = asSendError(cause);
+      if (error.details.waitMs) this.blockedUntil.set(channel, Date.now() + error.details.waitMs);
+      throw error;
+    }
+  }
+}
+
+/** Where a plainer form may pass, the refusal carries it. */
+function refusedWithAlternative(error: unknown, part: Part): unknown {
+  if (!isRefusal(error)) return error;
+  const invalid = error.code === RESTJSONErrorCodes.InvalidFormBodyOrContentType;
+  const cannotQuote = error.code === RESTJSONErrorCodes.CannotReplyWithoutPermissionToReadMessageHistory;
+  if (part.replyTo && (invalid || cannotQuote)) {
+    return new SendError('refused', error.message, { instead: [{ ...part, replyTo: undefined }] });
+  }
+  return invalid && part.buttons?.length
+    ? new SendError('refused', error.message, { instead: withoutButtons(part) })
+    : error;
+}

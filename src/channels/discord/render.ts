@@ -1,0 +1,74 @@
+import { FarhandError } from '../../core/errors.ts';
+import { codeSpan, escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import type { LiveState, Outbound, OutboundButton } from '../../core/outbound.ts';
+import type { Locale } from '../../core/texts.ts';
+import { MAX_BUTTONS } from './buttons.ts';
+import { escapeText, linesOf, SEPARATOR } from './markup.ts';
+import { pack } from './split.ts';
+import { texts } from './texts.ts';
+
+const MAX_CONTENT = 2000;
+/** The rest of a message is kept free for the note on a resend. */
+const PART_LENGTH = 1900;
+const MAX_FILE_MB = 10;
+const MAX_MENTIONS = 20;
+const PREVIEW_STEPS = 4;
+const STEP_LENGTH = 70;
+const STEP_MARKS = { pending: '○', running: '▸', done: '✓', failed: '✗' };
+
+/** One message. Its `content` is in Discord's dialect. */
+export interface Part extends Pick<Outbound, 'file' | 'buttons' | 'replyTo' | 'mentions'> {
+  content: string;
+}
+
+const typedChoices = (buttons: OutboundButton[]): string =>
+  buttons.map(({ label, typed }) => `- ${escapeMarkdown(label)}: ${codeSpan(typed)}`).join('\n');
+
+export function render({ markdown, file, buttons, replyTo, mentions: everyone }: Outbound, locale: Locale): Part[] {
+  if (file && file.size > MAX_FILE_MB * 1024 * 1024) {
+    throw new FarhandError('over_limit', texts[locale].tooBig(file.name, MAX_FILE_MB));
+  }
+  const mentions = [...new Set(everyone)].filter((id) => /^\d{1,20}$/.test(id)).slice(0, MAX_MENTIONS);
+  const pings = mentions.map((id) => ({ text: `<@${id}> `, open: '', close: '', prose: false }));
+  const overflow = typedChoices(buttons?.flat().slice(MAX_BUTTONS) ?? []);
+  const contents = pack([{ prefix: '', runs: pings }, ...linesOf(markdown), ...linesOf(overflow)], PART_LENGTH);
+  // Discord refuses a message with nothing in it.
+  if (contents.length === 0) contents.push(file ? '' : SEPARATOR);
+  return contents.map((content, index) => ({
+    content,
+    ...(index === 0 && { file, replyTo, mentions }),
+    ...(index === contents.length - 1 && { buttons }),
+  }));
+}
+
+/** The same message for when Discord refuses its buttons. */
+export function withoutButtons({ buttons = [], ...part }: Part): Part[] {
+  const choices = pack(linesOf(typedChoices(buttons.flat().slice(0, MAX_BUTTONS))), PART_LENGTH);
+  return [part, ...choices.map((content) => ({ content }))];
+}
+
+export const withNote = (content: string, note: string | undefined): string =>
+  note ? `${content}\n-# ${escapeText(note)}`.slice(0, MAX_CONTENT) : content;
+
+/** The end of the answer so far, with the latest steps in small print below it. */
+export function renderPreview({ markdown, thinking, activity, plan }: LiveState, locale: Locale): string {
+  const current = plan.findIndex(({ status }) => status !== 'done');
+  const steps = [
+    ...plan
+      .slice(Math.max(current - 1, 0))
+      .slice(0, PREVIEW_STEPS)
+      .map(({ status, title }) => `${STEP_MARKS[status]} ${title}`),
+    ...activity
+      .slice(-PREVIEW_STEPS)
+      .map(({ status, title, nested }) => `${nested ? '↳ ' : ''}${STEP_MARKS[status]} ${title}`),
+    ...(thinking ? [`💭 ${thinking.slice(-STEP_LENGTH + 4).toWellFormed()}`] : []),
+  ];
+  const footer = (steps.length ? steps : [texts[locale].working])
+    .map((step) => `-# ${escapeText(excerpt(step, STEP_LENGTH))}`)
+    .join('\n');
+  // Two half-length pieces, so that the preview never shrinks to a few words.
+  const pieces = pack(linesOf(markdown), MAX_CONTENT - footer.length - 4);
+  const halves =
+    pieces.length > 1 ? pack(linesOf(markdown), Math.floor((MAX_CONTENT - footer.length - 4) / 2)) : pieces;
+  return [...(pieces.length > 1 ? ['…'] : []), ...halves.slice(-2), footer].join('\n');
+}
