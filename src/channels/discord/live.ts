@@ -54,6 +54,7 @@ export class LiveViews {
     let drawn: string | undefined;
     let stopData: string | undefined;
     let refused = false;
+    let hasText = false;
     /** A preview may have been posted without our learning its id. */
     let inDoubt = false;
 
@@ -72,7 +73,9 @@ export class LiveViews {
       onError: warn,
       async draw() {
         if (refused || signal.aborted) return false;
-        const content = renderPreview(turn.state(), ports.locale());
+        const state = turn.state();
+        hasText ||= state.markdown !== '';
+        const content = renderPreview(state, ports.locale());
         if (content === drawn) return false;
         try {
           await write(content);
@@ -104,7 +107,12 @@ export class LiveViews {
     let typing = setTimeout(showTyping, SLOW_TURN_MS).unref();
 
     return {
-      changed: pacer.changed,
+      changed() {
+        if (hasText || drawn === undefined || !turn.state().markdown) return pacer.changed();
+        // The first words do not wait behind a drawing of tool activity.
+        hasText = true;
+        pacer.hurry();
+      },
       end: (outcome, replaced) => {
         clearTimeout(typing);
         marked?.then(() => mark(OUTCOMES[outcome], [RUNNING])).catch(warn);

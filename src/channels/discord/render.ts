@@ -66,9 +66,10 @@ export function renderPreview({ markdown, thinking, activity, plan }: LiveState,
   const footer = (steps.length ? steps : [texts[locale].working])
     .map((step) => `-# ${escapeText(excerpt(step, STEP_LENGTH))}`)
     .join('\n');
-  // Two half-length pieces, so that the preview never shrinks to a few words.
-  const pieces = pack(linesOf(markdown), MAX_CONTENT - footer.length - 4);
-  const halves =
-    pieces.length > 1 ? pack(linesOf(markdown), Math.floor((MAX_CONTENT - footer.length - 4) / 2)) : pieces;
-  return [...(pieces.length > 1 ? ['…'] : []), ...halves.slice(-2), footer].join('\n');
+  const lines = linesOf(markdown);
+  const room = MAX_CONTENT - footer.length - '…\n\n\n'.length;
+  const whole = pack(lines, room);
+  // The last two half-length pieces, so that the preview never shrinks to a few words.
+  const shown = whole.length > 1 ? ['…', ...pack(lines, Math.floor(room / 2)).slice(-2)] : whole;
+  return [...shown, footer].join('\n');
 }
