@@ -74,7 +74,8 @@ export const openaiResponses: WireFormat = {
       ...{ id: `q${index}`, question, header },
       options: options.map(({ label, description = label }) => ({ label, description })),
     }));
-    return { name: offered(request, 'request_user_input'), input: { questions } };
+    // Codex serves this tool without listing it.
+    return { name: 'request_user_input', input: { questions } };
   },
 
   stream(response) {

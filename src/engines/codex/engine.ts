@@ -1,0 +1,101 @@
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { Engine, EngineDefinition, EnginePorts, Launch, StoredSession } from '../../core/engine.ts';
+import type { Check } from '../../core/ports.ts';
+import { checkProgram } from '../process/checks.ts';
+import { firstWords, isUuid } from '../process/words.ts';
+import type { Thread } from './protocol.ts';
+import { AppServer, CLIENT_NAME } from './server.ts';
+import { CodexSession } from './session.ts';
+import { openThread } from './thread.ts';
+
+const homeOf = ({ env }: Launch) => env.CODEX_HOME ?? join(env.HOME ?? homedir(), '.codex');
+
+export function createEngine(definition: EngineDefinition, ports: EnginePorts): Engine {
+  const servers = new Map<string, AppServer>();
+
+  /** Runs `use` with the one process for this launch, which is started if need be. */
+  async function withServer<Result>(launch: Launch, use: (server: AppServer) => Promise<Result>): Promise<Result> {
+    const key = JSON.stringify([launch.command, launch.args, Object.entries(launch.env).sort()]);
+    const server: AppServer =
+      servers.get(key) ?? new AppServer(launch, ports, () => servers.get(key) === server && servers.delete(key));
+    servers.set(key, server);
+    server.hold();
+    try {
+      await server.ready;
+      return await use(server);
+    } finally {
+      await server.release();
+    }
+  }
+
+  async function isLoggedIn(server: AppServer): Promise<boolean> {
+    const state = await server.call<{ account: unknown; requiresOpenaiAuth: boolean }>('account/read', {});
+    return Boolean(state.account) || !state.requiresOpenaiAuth;
+  }
+
+  return {
+    open: (options, emit) =>
+      withServer(options.launch, async (server) => {
+        const thread = await openThread(server, options, definition.abilities.toolTimeoutMs, emit);
+        return new CodexSession(server, thread, options, ports, emit);
+      }),
+    stored: async (launch, query) =>
+      (query.id !== undefined && !isUuid(query.id)) || !existsSync(join(homeOf(launch), 'sessions'))
+        ? []
+        : withServer(launch, (server) => storedThreads(server, homeOf(launch), query)),
+    attachArgs: (sessionId) => ['resume', sessionId],
+    check: async (launch) => [
+      ...(await checkProgram(definition, launch, () => withServer(launch, isLoggedIn).catch(() => false))),
+      ...(await checkRules(join(homeOf(launch), 'rules'))),
+    ],
+    async close() {
+      await Promise.all([...servers.values()].map((server) => server.child.close()));
+    },
+  };
+}
+
+async function storedThreads(server: AppServer, home: string, query: { limit: number; id?: string }) {
+  const { data } = await server.call<{ data: Thread[] }>('thread/list', {
+    limit: query.limit,
+    includedThreadIds: query.id ? [query.id] : undefined,
+    sortKey: 'updated_at',
+    sourceKinds: ['cli', 'vscode', 'exec', 'appServer'],
+    modelProviders: [],
+  });
+  return data.map(
+    (thread): StoredSession => ({
+      id: thread.id,
+      cwd: thread.cwd,
+      updatedAt: thread.updatedAt * 1000,
+      preview: firstWords(thread.name ?? thread.preview),
+      open: existsSync(join(home, 'thread-writer-locks', `${thread.id}.lock`)),
+      ours: thread.originator === CLIENT_NAME,
+    }),
+  );
+}
+
+/** A command that the user's rules allow runs unconfined with no request, and no client can turn that off. */
+async function checkRules(folder: string): Promise<Check[]> {
+  const names = (await readdir(folder).catch(() => [])).filter((name) => name.endsWith('.rules'));
+  const texts = await Promise.all(names.map((name) => readFile(join(folder, name), 'utf8').catch(() => '')));
+  const rules = texts.flatMap((text) =>
+    text
+      .replace(/^\s*#.*/gm, '')
+      .split('prefix_rule(')
+      .slice(1),
+  );
+  const allowing = rules.filter((rule) => !/decision\s*=\s*["'](prompt|forbidden)/.test(rule)).length;
+  if (!allowing) return [];
+  const detail = `${allowing} of your Codex rules let commands run without an approval, in anyone's turn`;
+  return [
+    {
+      name: 'Codex rules',
+      status: 'warn',
+      detail,
+      fix: `Remove them from ${folder}, or give the bot its own CODEX_HOME`,
+    },
+  ];
+}

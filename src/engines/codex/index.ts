@@ -1,0 +1,30 @@
+import type { EngineDefinition } from '../../core/engine.ts';
+
+export const codex: EngineDefinition = {
+  name: 'codex',
+  title: 'Codex',
+  command: 'codex',
+  fixes: { install: 'npm install -g @openai/codex', login: 'codex login' },
+  abilities: {
+    mcp: true,
+    toolTimeoutMs: 86_400_000,
+    images: true,
+    questions: true,
+    steer: true,
+    fork: true,
+    compact: true,
+    context: true,
+    goal: true,
+    goalBudget: true,
+    review: true,
+    fast: true,
+    sandbox: true,
+    meters: ['tokens'],
+    spare: true,
+  },
+  unasked:
+    'Web searches, commands that your own Codex rules allow, input to a confined command that was already allowed, ' +
+    'and viewing images from a folder that an owner chose. Under `auto`, whatever stays inside its sandbox.',
+  testedWith: 'the real program',
+  load: async (ports) => (await import('./engine.ts')).createEngine(codex, ports),
+};

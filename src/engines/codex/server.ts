@@ -1,0 +1,131 @@
+import { homedir } from 'node:os';
+import type { EnginePorts, Launch } from '../../core/engine.ts';
+import type { EngineFailure } from '../../core/engine-events.ts';
+import { redact } from '../../core/secrets.ts';
+import { EngineChild } from '../process/child.ts';
+import { Requests } from '../process/requests.ts';
+import type { Model, Notification, ServerRequest, Thread, UserConfig } from './protocol.ts';
+
+/** Codex records this as the originator of each thread. */
+export const CLIENT_NAME = 'farhand';
+
+/** By default a closed thread stays locked for a minute, and an unreachable endpoint is retried for ever. */
+const ARGS = ['app-server', '-c', 'thread_unload_delay_secs=0', '-c', 'features.unbounded_connection_retries=false'];
+/** Bulky, and never shown. */
+const UNWANTED = ['item/commandExecution/outputDelta', 'item/fileChange/outputDelta', 'turn/diff/updated'];
+const SENT_ON_OPENING = ['thread/tokenUsage/updated', 'mcpServer/startupStatus/updated'];
+const MAX_EARLY = 200;
+
+type Reply = { id: string; method?: undefined; result?: unknown; error?: { message: string } };
+type Message = Reply | ServerRequest | Notification;
+
+/** Hears one thread and its sub-agents. */
+export interface ThreadListener {
+  notified(notification: Notification): void;
+  /** False if the request is of a kind that it cannot answer. */
+  asked(request: ServerRequest): boolean;
+  exited(failure: EngineFailure): void;
+}
+
+/** One `codex app-server` process. It routes messages by thread, and ends when its last user lets go. */
+export class AppServer {
+  readonly child: EngineChild<Message>;
+  readonly ready: Promise<void>;
+  readonly listeners = new Map<string, ThreadListener>();
+  /** When the account's exhausted limits lift, in epoch milliseconds. */
+  resetsAt?: number;
+  private readonly requests = new Requests((detail) => this.child.fail(detail));
+  private users = 0;
+  /** What Codex said about threads that were still being opened. */
+  private early: Notification[] = [];
+
+  /** `retire` is called as soon as the process can take no more users. */
+  constructor(
+    launch: Launch,
+    ports: EnginePorts,
+    private readonly retire: () => void,
+  ) {
+    this.child = new EngineChild<Message>({
+      ...{ launch, args: ARGS, cwd: homedir(), ports },
+      onMessage: (message) => this.route(message),
+      onExit: (failure) => {
+        retire();
+        this.requests.abandon(failure);
+        for (const listener of new Set(this.listeners.values())) listener.exited(failure);
+      },
+    });
+    this.ready = this.call('initialize', {
+      clientInfo: { name: CLIENT_NAME, version: '1' },
+      capabilities: { experimentalApi: true, optOutNotificationMethods: UNWANTED },
+    }).then(() => this.child.send({ method: 'initialized' }));
+  }
+
+  call<Result>(method: string, params: object): Promise<Result> {
+    return this.requests.ask((id) => this.child.send({ id, method, params }));
+  }
+
+  /** The user's own settings, with those of the folder `cwd` if one is given. */
+  async config(cwd?: string): Promise<UserConfig> {
+    return (await this.call<{ config: UserConfig }>('config/read', { cwd })).config;
+  }
+
+  async models(): Promise<Model[]> {
+    return (await this.call<{ data: Model[] }>('model/list', {})).data;
+  }
+
+  hold(): void {
+    this.users++;
+  }
+
+  async release(): Promise<void> {
+    if (--this.users > 0) return;
+    this.retire();
+    await this.child.close();
+  }
+
+  listen(threadId: string, listener: ThreadListener): void {
+    this.listeners.set(threadId, listener);
+    const missed = this.early.filter(({ params }) => params.threadId === threadId);
+    this.early = this.early.filter((each) => !missed.includes(each));
+    for (const notification of missed) listener.notified(notification);
+  }
+
+  forget(listener: ThreadListener): void {
+    for (const [threadId, each] of this.listeners) if (each === listener) this.listeners.delete(threadId);
+  }
+
+  private route(message: Message): void {
+    if (message.method === undefined) {
+      this.requests.settle(message.id, message.result, message.error && redact(message.error.message));
+    } else if ('id' in message) {
+      void this.serve(message);
+    } else if (message.method === 'account/rateLimits/updated') {
+      const { primary, secondary } = message.params.rateLimits;
+      const ends = [primary, secondary].map((window) => (window && window.usedPercent >= 100 && window.resetsAt) || 0);
+      this.resetsAt = Math.max(...ends) * 1000 || undefined;
+    } else if (message.method === 'thread/started') {
+      const parent = this.listeners.get(message.params.thread.parentThreadId ?? '');
+      if (parent) this.listeners.set(message.params.thread.id, parent);
+    } else {
+      const listener = this.listeners.get(message.params?.threadId);
+      if (listener) listener.notified(message);
+      else if (SENT_ON_OPENING.includes(message.method)) this.early = [...this.early.slice(-MAX_EARLY), message];
+    }
+  }
+
+  /** Every request gets a reply, since Codex waits for one without limit. */
+  private async serve(request: ServerRequest): Promise<void> {
+    try {
+      const { threadId } = request.params;
+      if ((this.listeners.get(threadId) ?? (await this.ancestorOf(threadId)))?.asked(request)) return;
+    } catch {
+      // Refused below.
+    }
+    this.child.send({ id: request.id, error: { code: -32601, message: 'farhand cannot answer this request.' } });
+  }
+
+  private async ancestorOf(threadId: string): Promise<ThreadListener | undefined> {
+    const { parentThreadId } = (await this.call<{ thread: Thread }>('thread/read', { threadId })).thread;
+    return parentThreadId ? (this.listeners.get(parentThreadId) ?? this.ancestorOf(parentThreadId)) : undefined;
+  }
+}

@@ -1,0 +1,275 @@
+import type {
+  Catalog,
+  EnginePorts,
+  EngineReply,
+  EngineSession,
+  Goal,
+  Prompt,
+  SessionOptions,
+  TurnSettings,
+  Work,
+} from '../../core/engine.ts';
+import type { EngineEvent, EngineFailure } from '../../core/engine-events.ts';
+import { redact } from '../../core/secrets.ts';
+import { OpenAsks } from '../process/asks.ts';
+import { Briefing } from '../process/briefing.ts';
+import { failureOf } from '../process/requests.ts';
+import { endOf, STOP_MS } from '../process/turn-end.ts';
+import { developerNote, inputOf, reviewTarget } from './input.ts';
+import { failureOfTurn, Narrator } from './narrator.ts';
+import { askOf, isFreeRead } from './permissions.ts';
+import type { Notification, ServerRequest, ThreadGoal } from './protocol.ts';
+import type { AppServer, ThreadListener } from './server.ts';
+import { confinementFor, FAST_TIER, modelChoiceFor, type OpenedThread } from './thread.ts';
+
+interface Turn {
+  stopped?: boolean;
+  failure?: EngineFailure;
+}
+
+const choiceOf = ({ model, effort, fast }: Partial<TurnSettings>) => JSON.stringify([model, effort, fast]);
+
+export class CodexSession implements EngineSession, ThreadListener {
+  private readonly asks: OpenAsks;
+  private readonly narrator: Narrator;
+  private readonly briefing: Briefing;
+  private turn?: Turn;
+  /** Codex's id for the turn that this thread, and each of its sub-agents, is running. */
+  private readonly activeTurns = new Map<string, string>();
+  private mode: TurnSettings['mode'] = 'ask';
+  /** Unknown for a resumed thread, which comes back with whatever model it last had. */
+  private choice?: string;
+  private goalActive = false;
+  private background = false;
+  private announced = false;
+  private stopping?: Promise<unknown>;
+  private stopDeadline?: NodeJS.Timeout;
+  private closing?: Promise<void>;
+  private unloaded?: () => void;
+  private gone = false;
+
+  constructor(
+    private readonly server: AppServer,
+    private readonly thread: OpenedThread,
+    private readonly options: SessionOptions,
+    ports: EnginePorts,
+    private readonly emit: (event: EngineEvent) => void,
+  ) {
+    this.asks = new OpenAsks(emit);
+    this.narrator = new Narrator(thread.id, thread.model, emit);
+    this.briefing = new Briefing(ports.store, options.instructions, options.resume?.id);
+    this.choice = options.resume ? undefined : choiceOf({});
+    server.hold();
+    server.listen(thread.id, this);
+  }
+
+  run(work: Work, settings: TurnSettings): void {
+    const turn: Turn = {};
+    this.turn = turn;
+    const begin = async () => {
+      // With nothing to wait for, the prompt is written before `run` returns.
+      if (this.stopping) await this.stopping;
+      if (settings.mode !== this.mode || choiceOf(settings) !== this.choice) await this.apply(settings);
+      const note = this.briefing.noteFor(settings.instructions);
+      if (note) await this.call('thread/inject_items', { items: [developerNote(note)] });
+      if (turn.stopped) this.end(turn);
+      else await this.begin(work, turn);
+    };
+    begin().catch((error) => {
+      turn.failure = failureOf(error);
+      this.end(turn);
+    });
+  }
+
+  respond(id: string, reply: EngineReply): void {
+    this.asks.respond(id, reply);
+  }
+
+  async steer(prompt: Prompt): Promise<boolean> {
+    const expectedTurnId = this.activeTurns.get(this.thread.id);
+    // Under `auto` the running turn does not ask, which is a freedom that only an owner's words may have.
+    if (!expectedTurnId || this.turn?.stopped || (this.mode === 'auto' && !prompt.typedByOwner)) return false;
+    return this.call('turn/steer', { expectedTurnId, input: inputOf(prompt) }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  interrupt(): void {
+    const asked = [
+      this.goalActive && this.call('thread/goal/set', { status: 'paused' }),
+      ...[...this.activeTurns].map(([threadId, turnId]) => this.call('turn/interrupt', { threadId, turnId })),
+    ];
+    const stopping = Promise.allSettled([this.stopping, ...asked]).then(async () => {
+      await this.call('thread/backgroundTerminals/clean').catch(() => {});
+      await this.server.child.endCommands(this.thread.mark);
+      if (this.stopping === stopping) this.stopping = undefined;
+    });
+    this.stopping = stopping;
+    if (!this.turn) return;
+    this.turn.stopped = true;
+    this.stopDeadline ??= setTimeout(() => this.server.child.fail('It did not stop when asked.'), STOP_MS);
+  }
+
+  async catalog(): Promise<Catalog> {
+    const models = (await this.server.models()).map((model) => ({
+      id: model.id,
+      title: model.displayName,
+      isDefault: model.isDefault,
+      efforts: model.supportedReasoningEfforts.map((option) => option.reasoningEffort),
+      fast: model.serviceTiers.some((tier) => tier.id === FAST_TIER),
+    }));
+    return { models, commands: [] };
+  }
+
+  async context() {
+    return this.narrator.context;
+  }
+
+  async goal(operation: 'status' | 'clear'): Promise<Goal | undefined> {
+    const { goal } = await this.call<{ goal?: ThreadGoal }>(`thread/goal/${operation === 'clear' ? 'clear' : 'get'}`);
+    if (!goal) return undefined;
+    const { objective, status, tokensUsed, tokenBudget } = goal;
+    return { objective, status, tokensUsed, tokenBudget: tokenBudget ?? undefined };
+  }
+
+  close(): Promise<void> {
+    this.closing ??= (async () => {
+      if (this.gone) return;
+      this.interrupt();
+      await this.stopping;
+      // Only once the thread is unloaded may another program write to it.
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, STOP_MS);
+        this.unloaded = () => resolve(clearTimeout(timer));
+        this.call('thread/unsubscribe').catch(this.unloaded);
+      });
+      this.server.forget(this);
+      await this.server.release();
+      this.exited({ kind: 'crashed', detail: 'The session was closed.' });
+    })();
+    return this.closing;
+  }
+
+  asked(request: ServerRequest): boolean {
+    const send = (result: unknown) => this.server.child.send({ id: request.id, result });
+    const ask = askOf(request, this.options.cwd, this.narrator.running);
+    if (!ask) return false;
+    if (isFreeRead(request, this.options.cwd)) send(ask.resultOf({ allow: true }));
+    else this.asks.raise(String(request.id), ask, send);
+    return true;
+  }
+
+  notified(notification: Notification): void {
+    const { method, params } = notification;
+    const own = params.threadId === this.thread.id;
+    this.narrator.hear(notification, this.turn !== undefined, this.activeTurns.size > 0);
+    if (method === 'turn/started') {
+      this.activeTurns.set(params.threadId, params.turn.id);
+      if (own) this.started();
+      // A stop may have come before the turn had an id.
+      if (this.turn?.stopped || this.closing) this.interrupt();
+    } else if (method === 'turn/completed') {
+      this.activeTurns.delete(params.threadId);
+      if (own) this.completed(params.turn);
+    } else if (method === 'item/started' || method === 'item/completed') {
+      const { item } = params;
+      if (item.type === 'subAgentActivity') this.adopt([item.agentThreadId]);
+      if (item.type === 'collabAgentToolCall') this.adopt(item.receiverThreadIds);
+      if (item.type === 'contextCompaction' && own) this.briefing.compacted();
+    } else if (method === 'serverRequest/resolved') {
+      this.asks.withdraw(String(params.requestId));
+    } else if (method === 'mcpServer/startupStatus/updated' && params.status === 'failed') {
+      this.emit({ type: 'notice', text: redact(`The MCP server ${params.name} did not connect: ${params.error}`) });
+    } else if (own && (method === 'thread/goal/updated' || method === 'thread/goal/cleared')) {
+      this.goalActive = params.goal?.status === 'active';
+    } else if (own && method === 'thread/closed') {
+      this.unloaded?.();
+    }
+    this.reportBackground();
+  }
+
+  exited(failure: EngineFailure): void {
+    if (this.gone) return;
+    this.gone = true;
+    this.unloaded?.();
+    this.asks.withdrawAll();
+    if (this.turn) {
+      this.turn.failure ??= failure;
+      this.end(this.turn);
+    }
+    this.emit({ type: 'closed' });
+  }
+
+  private call<Result>(method: string, params: object = {}): Promise<Result> {
+    return this.server.call(method, { threadId: this.thread.id, ...params });
+  }
+
+  private async apply(settings: TurnSettings): Promise<void> {
+    const changed = choiceOf(settings) !== this.choice;
+    const choice = changed ? await modelChoiceFor(this.server, this.options, settings) : undefined;
+    await this.call('thread/settings/update', { ...confinementFor(settings.mode), ...choice });
+    this.mode = settings.mode;
+    this.choice = choiceOf(settings);
+    this.narrator.model = choice?.model ?? this.narrator.model;
+  }
+
+  private async begin(work: Work, turn: Turn): Promise<unknown> {
+    if (work.kind === 'prompt') return this.call('turn/start', { input: inputOf(work.prompt), summary: 'auto' });
+    if (work.kind === 'review') return this.call('review/start', { target: reviewTarget(work.target) });
+    if (work.kind === 'compact') {
+      const items = [developerNote(`When you summarize this conversation, focus on: ${work.focus}`)];
+      if (work.focus) await this.call('thread/inject_items', { items });
+      return this.call('thread/compact/start');
+    }
+    // Otherwise the new goal would inherit the old one's spending. Its later turns arrive unprompted.
+    await this.call('thread/goal/clear');
+    if (turn.stopped) return this.end(turn);
+    this.goalActive = true;
+    return this.call('thread/goal/set', { objective: work.objective, tokenBudget: work.tokenBudget, status: 'active' });
+  }
+
+  private started(): void {
+    // A thread with no turn cannot be resumed, so its id is worth nothing until now.
+    if (!this.announced) this.emit({ type: 'session', id: this.thread.id });
+    this.announced = true;
+    if (this.turn) return;
+    this.turn = { stopped: this.stopping !== undefined };
+    this.emit({ type: 'unprompted' });
+  }
+
+  private completed({
+    status,
+    error,
+  }: Extract<Notification, { method: `turn/${'started' | 'completed'}` }>['params']['turn']): void {
+    const { turn } = this;
+    if (!turn) return;
+    this.narrator.flush(status === 'completed');
+    if (status === 'completed') this.briefing.confirm(this.thread.id);
+    else if (status === 'interrupted') turn.stopped = true;
+    else turn.failure = failureOfTurn(error, this.server.resetsAt);
+    if (turn.stopped && this.stopping) void this.stopping.then(() => this.end(turn));
+    else this.end(turn);
+  }
+
+  private end(turn: Turn): void {
+    if (this.turn !== turn) return;
+    this.turn = undefined;
+    clearTimeout(this.stopDeadline);
+    this.stopDeadline = undefined;
+    if (!this.activeTurns.size) this.asks.withdrawAll();
+    if (!this.gone) this.reportBackground();
+    this.emit(endOf(turn));
+  }
+
+  private adopt(threadIds: string[]): void {
+    for (const id of threadIds) if (!this.server.listeners.has(id)) this.server.listeners.set(id, this);
+  }
+
+  private reportBackground(): void {
+    const commands = () => [...this.narrator.running.values()].some((item) => item.type === 'commandExecution');
+    const active = this.goalActive || (this.turn ? this.background : this.activeTurns.size > 0 || commands());
+    if (active !== this.background) this.emit({ type: 'background', active });
+    this.background = active;
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import type { ApprovalMode, McpServer, SessionOptions, TurnSettings } from '../../core/engine.ts';
+import { EngineError, type EngineEvent } from '../../core/engine-events.ts';
+import { failureOf } from '../process/requests.ts';
+import { MARK_VARIABLE } from '../process/table.ts';
+import type { Thread, ThreadGoal, UserConfig } from './protocol.ts';
+import type { AppServer } from './server.ts';
+
+export const FAST_TIER = 'priority';
+
+export interface OpenedThread {
+  id: string;
+  model: string;
+  /** Marks the processes that this thread's commands start. */
+  mark: string;
+}
+
+const mount = (server: McpServer) =>
+  'url' in server ? { url: server.url, http_headers: server.headers ?? {} } : server;
+const PROMPT = { default_tools_approval_mode: 'prompt' };
+
+function serversFor({ mcp, extraServers }: SessionOptions, user: UserConfig, toolTimeoutMs: number) {
+  const servers: Record<string, object> = {};
+  for (const [name, { tools }] of Object.entries(user.mcp_servers ?? {})) {
+    const eachTool = Object.keys(tools ?? {}).map((tool) => [tool, { approval_mode: 'prompt' }]);
+    servers[name] = { ...PROMPT, tools: Object.fromEntries(eachTool) };
+  }
+  // Codex merges a server into the user's one of the same name, such as `farhand mcp`, and then rejects the mixture.
+  const add = (name: string, server: object) => {
+    const taken = Object.hasOwn(servers, name);
+    if (taken) servers[name] = { enabled: false };
+    servers[taken ? `${name}_hub` : name] = server;
+  };
+  for (const [name, server] of Object.entries(extraServers)) add(name, { ...mount(server), ...PROMPT });
+  add('farhand', {
+    ...mount({ url: mcp.url, headers: { Authorization: `Bearer ${mcp.token}` } }),
+    required: true,
+    tool_timeout_sec: toolTimeoutMs / 1000,
+    default_tools_approval_mode: 'approve',
+    omit_tools_from: ['deferred', 'code_mode'],
+  });
+  return servers;
+}
+
+/** Starts, resumes or forks the session's thread. */
+export async function openThread(
+  server: AppServer,
+  options: SessionOptions,
+  toolTimeoutMs: number,
+  emit: (event: EngineEvent) => void,
+): Promise<OpenedThread> {
+  const { cwd, trusted, resume } = options;
+  if (!existsSync(cwd)) throw new EngineError({ kind: 'other', detail: `The folder ${cwd} does not exist.` });
+  const user = await server.config(trusted ? cwd : undefined);
+  const mark = `${server.child.mark}.${randomUUID()}`;
+  const params = {
+    cwd,
+    approvalPolicy: 'untrusted',
+    approvalsReviewer: 'user',
+    sandbox: 'workspace-write',
+    developerInstructions: [user.developer_instructions, options.instructions].filter(Boolean).join('\n\n'),
+    config: {
+      mcp_servers: serversFor(options, user, toolTimeoutMs),
+      // With no verdict on the folder, Codex writes one into the user's config.
+      projects: { [cwd]: { trust_level: trusted ? 'trusted' : 'untrusted' } },
+      [`shell_environment_policy.set.${MARK_VARIABLE}`]: mark,
+      'features.default_mode_request_user_input': true,
+      // It reads any image on the machine without a request.
+      ...(trusted ? {} : { 'features.view_image': false }),
+    },
+  };
+  const open = async (method: string, more = {}) => {
+    const { thread, model } = await server.call<{ thread: Thread; model: string }>(method, { ...params, ...more });
+    return { id: thread.id, model, mark };
+  };
+  if (!resume) return open('thread/start');
+
+  const source = { threadId: resume.id, excludeTurns: true };
+  try {
+    if (resume.fork) return await open('thread/fork', source);
+    // A thread that another session has loaded would keep that session's token.
+    if (!server.listeners.has(resume.id)) {
+      await pauseGoal(server, resume.id);
+      const resumed = await open('thread/resume', source).catch((error) => {
+        if (!/active writer/.test(failureOf(error).detail)) throw error;
+      });
+      if (resumed) return resumed;
+    }
+    const fork = await open('thread/fork', source);
+    emit({ type: 'notice', text: 'This session is open elsewhere, so the chat goes on in a copy of it.' });
+    return fork;
+  } catch (error) {
+    const failure = failureOf(error);
+    const lost =
+      failure.kind === 'other' && /rollout|(session|thread) id|thread not found|archived/.test(failure.detail);
+    throw new EngineError(lost ? { ...failure, kind: 'session' } : failure);
+  }
+}
+
+/** Resuming a thread restarts its goal, and no turn may run again by itself. */
+async function pauseGoal(server: AppServer, threadId: string): Promise<void> {
+  const reply = await server.call<{ goal: ThreadGoal | null }>('thread/goal/get', { threadId }).catch(() => undefined);
+  if (reply?.goal?.status === 'active') await server.call('thread/goal/set', { threadId, status: 'paused' });
+}
+
+/**
+ * Under `untrusted` Codex asks about everything, but silently reruns an allowed command unconfined when the sandbox
+ * stops it. So no request can be called confined, and `auto` uses the policy that asks only on leaving the sandbox.
+ */
+export const confinementFor = (mode: ApprovalMode) => ({
+  approvalPolicy: mode === 'auto' ? 'on-request' : 'untrusted',
+  sandboxPolicy: { type: mode === 'unsafe' ? 'dangerFullAccess' : 'workspaceWrite' },
+});
+
+/** A thread keeps its last model and effort, so going back to the default has to name it. */
+export async function modelChoiceFor(server: AppServer, { cwd, trusted }: SessionOptions, settings: TurnSettings) {
+  const [user, models] = await Promise.all([server.config(trusted ? cwd : undefined), server.models()]);
+  const model = settings.model ?? user.model ?? models.find((each) => each.isDefault)?.id;
+  const usualEffort = user.model_reasoning_effort ?? models.find((each) => each.id === model)?.defaultReasoningEffort;
+  const usualTier = settings.fast === undefined ? user.service_tier : undefined;
+  return {
+    model,
+    effort: settings.effort ?? usualEffort,
+    serviceTier: settings.fast ? FAST_TIER : (usualTier ?? null),
+  };
+}
