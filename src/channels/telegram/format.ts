@@ -22,7 +22,7 @@ export function format(markdown: string): RichText {
 }
 
 /** Sets `@name` as code, where it notifies nobody and can still be copied. */
-export function muteMentions(rich: RichText): RichText {
+function muteMentions(rich: RichText): RichText {
   if (!rich.text.includes('@')) return rich;
   const inert = rich.entities.filter(({ type }) => type === 'code' || type === 'pre' || type === 'text_link');
   const entities = [...rich.entities];
@@ -102,7 +102,8 @@ class Writer {
 
   /** A style inside itself adds nothing, and Telegram refuses a quote inside a quote. */
   private styled(style: Unplaced, content: string | Nodes[] | (() => void)): void {
-    const entity = { ...style, offset: this.text.length, length: 0 };
+    // Spreading objects of so many shapes is several times slower.
+    const entity = Object.assign({ offset: this.text.length, length: 0 }, style);
     const outermost = !this.active.has(style.type);
     if (outermost) {
       this.active.add(style.type);

@@ -43,6 +43,7 @@ export function eventsOf({ update_id, message, message_reaction: reaction }: Upd
       .map((emoji) => ({ kind: 'reaction', id: `reaction:${update_id}:${emoji}`, ...about, emoji }));
   }
   if (!message) return [];
+  if (![message.message_id, message.chat.id, message.date].every(Number.isInteger)) throw new Error('no id or date');
   const chat = String(message.chat.id);
   if (message.migrate_to_chat_id) return [{ kind: 'moved', from: chat, to: String(message.migrate_to_chat_id) }];
   if (message.migrate_from_chat_id) return [{ kind: 'moved', from: String(message.migrate_from_chat_id), to: chat }];

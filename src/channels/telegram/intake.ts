@@ -22,7 +22,7 @@ export class Intake {
 
   async commit(updates: Update[]): Promise<void> {
     // Only an @ needs the bot's name, so most messages never wait for `getMe`.
-    const named = updates.some((update) => `${update?.message?.text ?? update?.message?.caption}`.includes('@'));
+    const named = updates.some((update) => `${update.message?.text ?? update.message?.caption}`.includes('@'));
     const bot = named ? await this.client.me() : { id: Number.parseInt(this.client.api.token, 10) };
     let waiting: Inbound[] = [];
     for (const update of updates) {
@@ -54,7 +54,7 @@ export class Intake {
       return { events };
     } catch (error) {
       this.ports.log.warn('Skipped a malformed Telegram update', {
-        update: update?.update_id,
+        update: update.update_id,
         error: messageOf(error),
       });
       return {};

@@ -29,8 +29,6 @@ interface Posted {
 /** Shows running turns: as a draft in a private chat, and as a silent message that is edited in a group. */
 export class LiveViews {
   private readonly views = new Set<View>();
-  /** Chats in which Telegram refused a draft. */
-  readonly withoutDrafts = new Set<string>();
   private closed = false;
 
   constructor(
@@ -103,6 +101,7 @@ class View {
   stopped = false;
   private readonly pacer: Pacer;
   private heartbeat: NodeJS.Timeout;
+  private drafting: boolean;
   private messageId?: string;
   private stopData?: string;
   /** What the chat shows; undefined before the first drawing. */
@@ -117,6 +116,7 @@ class View {
     readonly place: Place,
     readonly options: LiveOptions,
   ) {
+    this.drafting = place.private;
     const intervalMs = place.private ? PRIVATE_PACE_MS : GROUP_PACE_MS;
     this.pacer = createPacer({ intervalMs, draw: () => this.draw(), onError: (error) => all.report(error) });
     this.heartbeat = setTimeout(() => this.beat(), SILENT_START_MS).unref();
@@ -134,10 +134,6 @@ class View {
     this.stopped = true;
     clearTimeout(this.heartbeat);
     return this.pacer.stop();
-  }
-
-  private get drafting(): boolean {
-    return this.place.private && !this.all.withoutDrafts.has(this.place.chat) && !this.messageId;
   }
 
   private beat(): void {
@@ -168,15 +164,24 @@ class View {
       this.refresh = false;
       return true;
     } catch (error) {
-      if (!(error instanceof SendError)) throw error;
-      // A message that may have arrived cannot be found again, so posting another could leave two.
-      if (error.kind === 'unknown' && !drafting && !this.messageId) void this.pacer.stop();
-      if (error.kind !== 'refused') return error.details.waitMs ?? RETRY_MS;
-      if (!drafting || /entit/i.test(error.message)) throw error;
-      this.all.withoutDrafts.add(this.place.chat);
+      // Styles that were refused may be gone from the next drawing.
+      if (!(error instanceof SendError) || /entit/i.test(error.message)) throw error;
+      return this.recover(error);
+    }
+  }
+
+  private recover(error: SendError): false | number {
+    // An older Bot API server does not know drafts.
+    if (this.drafting && (error.kind === 'refused' || /not found/i.test(error.message))) {
+      this.drafting = false;
       this.pacer.hurry();
       return false;
     }
+    // A message that may have arrived cannot be found again, so posting another could leave two.
+    const maybePosted = error.kind === 'unknown' && !this.drafting && !this.messageId;
+    if (error.kind !== 'refused' && !maybePosted) return error.details.waitMs ?? RETRY_MS;
+    void this.pacer.stop();
+    throw error;
   }
 
   private async drawDraft({ text, entities }: RichText): Promise<void> {

@@ -1,7 +1,7 @@
 import { FarhandError } from '../../core/errors.ts';
 import type { Outbound, OutboundButton, OutboundFile } from '../../core/outbound.ts';
 import type { Failure } from './failures.ts';
-import { format, muteMentions, USERNAME } from './format.ts';
+import { format, USERNAME } from './format.ts';
 import { join, plain, type RichText, split } from './rich-text.ts';
 import type { Texts } from './texts.ts';
 
@@ -71,7 +71,7 @@ export function plainer(part: Part, { code, reason }: Failure, texts: Texts): Pa
   const { buttons, ...bare } = part;
   if (buttons && /button|markup/i.test(reason)) {
     const choices = buttons.flat().map(({ label, typed }) => `${label}: ${typed}`);
-    return refit(bare, join([part, muteMentions(plain([texts.typeInstead, ...choices].join('\n')))], '\n\n'));
+    return refit(bare, join([part, unstyled(plain([texts.typeInstead, ...choices].join('\n')))], '\n\n'));
   }
   if (part.file && part.file.as !== 'document' && !/entit/i.test(reason)) {
     return [{ ...part, file: { ...part.file, as: 'document' } }];

@@ -52,7 +52,9 @@ export class Poller {
         const polling = this.client.api.getUpdates({ offset, timeout, allowed_updates }, signal as never);
         if (!this.name) this.introduce();
         updates = await polling;
-        if (!Array.isArray(updates)) throw new Error('the answer is not a list of updates');
+        if (!Array.isArray(updates) || !updates.every((update) => Number.isInteger(update?.update_id))) {
+          throw new Error('the answer is not a list of updates');
+        }
       } catch (error) {
         const failure = failureOf(error);
         const { detail, fix } = diagnose(failure, texts[this.ports.locale()]);
@@ -69,7 +71,7 @@ export class Poller {
         continue;
       }
       // An empty poll has confirmed everything. The offset goes, since ids start anew after a quiet week.
-      const newest = updates.findLast((update) => Number.isInteger(update?.update_id));
+      const newest = updates.at(-1);
       offset = newest && newest.update_id + 1;
       if (this.failures > 0) this.ports.log.info('Telegram is connected again');
       this.failures = 0;

@@ -1,7 +1,7 @@
 import { excerpt } from '../../core/markdown-text.ts';
 import type { LiveState } from '../../core/outbound.ts';
-import { format, muteMentions } from './format.ts';
-import { TEXT_LIMIT } from './parts.ts';
+import { format } from './format.ts';
+import { TEXT_LIMIT, unstyled } from './parts.ts';
 import { join, plain, type RichText, tail } from './rich-text.ts';
 
 const STEP_MARKS = { pending: '☐', running: '▸', done: '☑' };
@@ -27,7 +27,7 @@ export function previewOf({ markdown, thinking, activity, plan }: LiveState): Ri
   ];
   if (thinking?.trim()) lines.push(`💭 ${excerpt(thinking.slice(-200), 201)}`);
 
-  const doing = muteMentions(plain(lines.join('\n').toWellFormed()));
+  const doing = unstyled(plain(lines.join('\n').toWellFormed()));
   if (doing.text) doing.entities.unshift({ type: 'blockquote', offset: 0, length: doing.text.length });
   return join([doing, tail(format(markdown), TEXT_LIMIT - doing.text.length)], '\n\n');
 }

@@ -37,8 +37,9 @@ function slice({ text, entities }: RichText, start: number, end: number): RichTe
 /** As much of the end as one message holds. */
 export function tail(rich: RichText, limit: number): RichText {
   const start = Math.max(0, rich.text.length - limit, rich.entities.at(-MOST_ENTITIES)?.offset ?? 0);
-  const insideCharacter = /[\udc00-\udfff]/.test(rich.text.charAt(start));
-  return slice(rich, insideCharacter ? start + 1 : start, rich.text.length);
+  // Neither half a character, nor the @ of an address, which would become a mention.
+  const badStart = start > 0 && /[@\udc00-\udfff]/.test(rich.text.charAt(start));
+  return slice(rich, badStart ? start + 1 : start, rich.text.length);
 }
 
 /** Cuts into pieces of at most `limit` UTF-16 units. A style that spans a cut goes on in the next piece. */

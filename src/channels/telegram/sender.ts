@@ -115,7 +115,7 @@ export class Sender {
     if (!file) return this.api.sendMessage(chatId, text, { ...common, entities, link_preview_options });
 
     // grammY writes the name into a header without quoting it.
-    const upload = new InputFile(bytesOf(file.path), file.name.replace(/[;"\\\p{Cc}]/gu, '_'));
+    const upload = new InputFile(bytesOf(file.path), file.name.replace(/[;"\\\r\n]/g, '_'));
     const options = { ...common, caption: text, caption_entities: entities };
     switch (file.as) {
       case 'photo':

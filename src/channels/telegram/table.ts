@@ -4,6 +4,8 @@ import type { Nodes, Table } from 'mdast';
 /** About what a phone shows of a monospace line. */
 const PHONE_COLUMNS = 38;
 const GAP = '  ';
+/** Accents, joiners and variation selectors. */
+const NO_WIDTH = /[\u0300-\u036f]|[\u200b-\u200f]|[\ufe00-\ufe0f]/;
 
 export function textOf(node: Nodes): string {
   if ('children' in node) return node.children.map(textOf).join('');
@@ -19,7 +21,7 @@ function widthOf(text: string): number {
   for (const character of text) {
     const point = character.codePointAt(0) ?? 0;
     if (point < 0x300) width++;
-    else if (!/[\p{Mn}\p{Cf}]/u.test(character)) width += eastAsianWidth(point);
+    else if (!NO_WIDTH.test(character)) width += eastAsianWidth(point);
   }
   return width;
 }

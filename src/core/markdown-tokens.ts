@@ -1,0 +1,65 @@
+import markdownIt, { type MarkdownIt, type StateBlock, type StateInline, type Token } from 'markdown-it';
+import cjkFriendly from 'markdown-it-cjk-friendly';
+
+/** Quotes and lists deeper than this are text. A list counts twice, once for its item. */
+const DEEPEST_BLOCK = 20;
+/** What follows the scheme of a bare address. It ends at punctuation of other scripts, and at `**`. */
+const ADDRESS =
+  /:\/\/(?:[\w.:@%-]|\\_){1,300}(?:[/?#](?:[\w!#$%&'()+,./:;=?@~\u00c0-\u1fff\u3040-\ud7a3-]|\\[_*~&]|\*(?!\*)){0,4000})?/y;
+
+let parser: MarkdownIt | undefined;
+
+export function tokenize(text: string): Token[] {
+  parser ??= createParser();
+  return parser.parse(text, {});
+}
+
+function createParser(): MarkdownIt {
+  // HTML is off, so that `List<Item>` in prose stays text and no tree holds markup.
+  const created = markdownIt({ html: false, maxNesting: DEEPEST_BLOCK + 4 }).use(cjkFriendly);
+  // A definition shows nothing, so a line such as `[ERROR]: timeout` would vanish.
+  created.disable(['reference', 'replacements', 'smartquotes']);
+  // Addresses stay as written: each channel decides what it links.
+  created.validateLink = () => true;
+  created.normalizeLink = (url) => url;
+  created.normalizeLinkText = (url) => url;
+  created.inline.ruler.at('linkify', bareAddress);
+  created.block.ruler.before('blockquote', 'too_deep', tooDeep);
+  return created;
+}
+
+/** markdown-it would drop what lies past its own limit. */
+function tooDeep(state: StateBlock, line: number, endLine: number): boolean {
+  const paragraph = state.level >= DEEPEST_BLOCK ? state.md.block.ruler.getRules('').at(-1) : undefined;
+  return paragraph?.(state, line, endLine, false) ?? false;
+}
+
+/**
+ * Links `https://…`, so that underscores in it are not emphasis. It runs at the colon. The rule that
+ * it replaces compiles very large patterns on first use.
+ */
+function bareAddress(state: StateInline, silent: boolean): boolean {
+  const { src, pos } = state;
+  if (silent || state.linkLevel > 0 || !src.startsWith('://', pos)) return false;
+  const scheme = /https?$/i.exec(src.slice(Math.max(0, pos - 5), pos))?.[0];
+  ADDRESS.lastIndex = pos;
+  const rest = scheme && withoutTrailingMarks(ADDRESS.exec(src)?.[0] ?? '');
+  if (!rest || rest.length <= '://'.length || !state.pending.endsWith(scheme)) return false;
+
+  const url = scheme + rest.replaceAll('\\', '');
+  state.pending = state.pending.slice(0, -scheme.length);
+  state.push('link_open', 'a', 1).attrs = [['href', url]];
+  state.push('text', '', 0).content = url;
+  state.push('link_close', 'a', -1);
+  state.pos += rest.length;
+  return true;
+}
+
+/** Punctuation at the end belongs to the sentence, and so does a bracket that the address did not open. */
+function withoutTrailingMarks(address: string): string {
+  let unopened = address.split(')').length - address.split('(').length;
+  let end = address.length;
+  while (end > 0 && (".,:;!?'*_~\\".includes(address.charAt(end - 1)) || (address[end - 1] === ')' && unopened-- > 0)))
+    end--;
+  return address.slice(0, end);
+}
