@@ -1,7 +1,7 @@
 /** Shorter values, such as a dummy key, would blank out ordinary words. */
 const MIN_SECRET_LENGTH = 8;
 /** farhand's own access tokens, which are known only by their hash once issued. */
-const OWN_TOKEN = /\bfh_[a-z0-9-]+_[\w-]{43}/g;
+const OWN_TOKEN = /\bfh_[\w-]{1,40}\.[\w-]{43}/g;
 
 const known = new Set<string>();
 

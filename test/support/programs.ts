@@ -10,7 +10,7 @@ const searchPath = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', r
 export function findProgram(name) {
   const candidates = searchPath.map((folder) => join(folder, name === 'node24' ? 'node' : name)).filter(existsSync);
   if (name !== 'node24') return candidates[0];
-  return candidates.find((node) => Number.parseInt(execFileSync(node, ['-p', 'process.versions.node'])) >= 24);
+  return candidates.find((node) => Number.parseInt(execFileSync(node, ['-p', 'process.versions.node']), 10) >= 24);
 }
 
 /** A suite that needs system programs. Without them it is reported by name as not run. */

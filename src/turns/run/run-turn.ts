@@ -1,0 +1,145 @@
+import type { EngineDefinition, Prompt, Work } from '../../core/engine.ts';
+import { EngineError } from '../../core/engine-events.ts';
+import { FarhandError, messageOf } from '../../core/errors.ts';
+import { escapeMarkdown } from '../../core/markdown-text.ts';
+import { redact } from '../../core/secrets.ts';
+import { unlessAborted } from '../../core/timing.ts';
+import { untilStored } from '../../state/database.ts';
+import type { BotCore } from '../bot-core.ts';
+import type { Draft } from '../hooks.ts';
+import type { TurnResult } from '../request.ts';
+import type { LiveSession } from '../sessions/live-session.ts';
+import { turnTexts } from '../texts.ts';
+import type { Turn, TurnPhase } from '../turn.ts';
+import { Answer } from './answer.ts';
+import { type Ending, failedResult, interruptedResult } from './ending.ts';
+import { type End, Exchange } from './exchange.ts';
+import { composePrompt } from './prompt.ts';
+
+/** How often the results of tags go back to the engine in one turn. */
+const MAX_FOLLOW_UPS = 3;
+
+/** One turn's life, from its admission to its ending. It never throws. */
+export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
+  const answer = new Answer(bot, turn);
+  let engine: EngineDefinition | undefined;
+  let prompt: Prompt | undefined;
+  try {
+    if (turn.phase === 'queued') await enterPhase(bot, turn, 'preparing');
+    engine = admit(bot, turn);
+    const session = bot.sessions.acquire(turn.conversation, turn);
+    turn.cwd = session.cwd;
+    const draft = await prepare(bot, turn, session.cwd);
+    prompt = composePrompt(turn, draft.pieces, engine.abilities);
+    if (draft.pause) return { result: { outcome: 'paused', answer: '' }, prompt: prompt.text, pause: draft.pause };
+
+    await unlessAborted(turn.signal, session.available());
+    if (turn.phase !== 'running') await enterPhase(bot, turn, 'running', prompt.text);
+    turn.signal.throwIfAborted();
+    const work: Work = turn.request.work ?? { kind: 'prompt', prompt: briefed(bot, turn, session, prompt) };
+    const end = await converse(bot, turn, session, answer, send(bot, turn, session, answer, work));
+    return { ...endingOf(bot, turn, engine, answer, end), engine: engine.name, prompt: prompt.text };
+  } catch (error) {
+    if (engine && error instanceof EngineError) {
+      return { ...endingOf(bot, turn, engine, answer, { type: 'end', outcome: 'failed', failure: error.failure }), prompt: prompt?.text };
+    }
+    if (turn.signal.aborted) return { result: stoppedResult(bot, turn, answer.text) };
+    if (!(error instanceof FarhandError)) bot.log.error('A turn failed', { turn: turn.id, error: (error as Error).stack });
+    const outcome = error instanceof FarhandError ? 'refused' : 'failed';
+    return { result: { outcome, answer: answer.text, problem: redact(messageOf(error)) }, unsent: answer.unsent };
+  }
+}
+
+/** A turn that the engine began by itself. */
+export async function runUnprompted(bot: BotCore, turn: Turn, session: LiveSession): Promise<Ending> {
+  const { engine } = session;
+  const answer = new Answer(bot, turn);
+  const exchange = new Exchange(bot, turn, session, answer);
+  turn.cwd = session.cwd;
+  turn.usesTags = !engine.abilities.shell;
+  session.follow(exchange);
+  const end = await converse(bot, turn, session, answer, exchange).catch(
+    (error): End => ({ type: 'end', outcome: 'failed', failure: { kind: 'other', detail: messageOf(error) } }),
+  );
+  return { ...endingOf(bot, turn, engine, answer, end), engine: engine.name };
+}
+
+function enterPhase(bot: BotCore, turn: Turn, phase: TurnPhase, prompt?: string): Promise<void> {
+  const write = () => bot.turns.store.setPhase(turn.id, phase, prompt);
+  turn.phase = phase;
+  // That an engine has seen the turn must be on the disk before it does.
+  return untilStored(() => (phase === 'running' ? bot.db.transaction(write) : bot.db.quickTransaction(write)));
+}
+
+/** Rights, settings and limits are those of now, however long the turn has waited. */
+function admit(bot: BotCore, turn: Turn): EngineDefinition {
+  const t = turnTexts[bot.locale];
+  bot.settings.refresh();
+  turn.conversation = bot.conversations.fresh(turn.conversation);
+  // A delegated turn's person was let in by the bot that asked.
+  const by = turn.seat.bot.access.recheck(turn.request.by);
+  if (!by) throw new FarhandError('forbidden', t.lostAccess);
+  turn.role = by.role;
+  const engine = bot.sessions.engineOf(turn.conversation);
+  // A shell runs whatever it is sent, so nothing but an owner's own typing may reach it.
+  if (engine.abilities.shell && (by.role !== 'owner' || !['chat', 'button'].includes(turn.request.origin.kind))) {
+    throw new FarhandError('forbidden', t.ownersOnly(engine.title));
+  }
+  turn.usesTags = !engine.abilities.shell;
+  for (const hook of bot.hooks.admit) hook(turn);
+  return engine;
+}
+
+async function prepare(bot: BotCore, turn: Turn, cwd: string): Promise<Draft> {
+  const draft: Draft = { cwd, pieces: (turn.request.messages ?? []).map((message) => ({ message, files: [], notes: [] })) };
+  for (const hook of draft.pieces.length ? bot.hooks.prepare : []) {
+    const work = hook(turn, draft);
+    if (work) await unlessAborted(turn.signal, work);
+  }
+  return draft;
+}
+
+/** Puts what the engine has missed before the prompt. That is other people's text, so the whole is then only text. */
+function briefed(bot: BotCore, turn: Turn, session: LiveSession, prompt: Prompt): Prompt {
+  const { engine, lastTurn } = session;
+  if (session.takeLost()) turn.seat.bot.outbox.post(turn.seat.conversation, escapeMarkdown(turnTexts[bot.locale].sessionLost(engine.title)));
+  if (engine.abilities.shell || (prompt.typedByOwner && prompt.text.startsWith('/'))) return prompt;
+  const { topic } = turn.conversation;
+  const briefs = bot.hooks.brief.map((hook) => hook(turn, { engine: engine.name, lastTurn }));
+  if (topic && topic !== session.topic) briefs.push(`[This chat's description: ${JSON.stringify(topic)}]`);
+  session.topic = topic;
+  const preface = briefs.filter(Boolean).join('\n\n');
+  return preface ? { ...prompt, text: `${preface}\n\n${prompt.text}`, typedByOwner: false } : prompt;
+}
+
+function send(bot: BotCore, turn: Turn, session: LiveSession, answer: Answer, work: Work): Exchange {
+  const exchange = new Exchange(bot, turn, session, answer);
+  session.run(exchange, work, bot.sessions.turnSettings(turn, session.engine));
+  return exchange;
+}
+
+async function converse(bot: BotCore, turn: Turn, session: LiveSession, answer: Answer, first: Exchange): Promise<End> {
+  let exchange = first;
+  for (let round = 0; ; round++) {
+    const end = await exchange.end;
+    const done = end.outcome === 'done' && !turn.signal.aborted;
+    if (done) answer.flush();
+    const report = await answer.settle();
+    if (!done || !report || round === MAX_FOLLOW_UPS) return end;
+    await session.available();
+    if (turn.signal.aborted) return end;
+    exchange = send(bot, turn, session, answer, { kind: 'prompt', prompt: { text: report, images: [], typedByOwner: false } });
+  }
+}
+
+function stoppedResult(bot: BotCore, turn: Turn, answer: string): TurnResult {
+  if (turn.signal.reason?.outcome === 'interrupted') return interruptedResult(bot, turn.request, answer);
+  return { outcome: 'stopped', answer, problem: turnTexts[bot.locale].stopped };
+}
+
+function endingOf(bot: BotCore, turn: Turn, engine: EngineDefinition, { text, unsent }: Answer, end: End): Ending {
+  if (end.outcome === 'done' && (turn.answered || !turn.signal.aborted)) return { result: { outcome: 'done', answer: text } };
+  if (end.outcome !== 'failed' || turn.signal.aborted) return { result: stoppedResult(bot, turn, text), unsent };
+  bot.sessions.afterFailure(turn.conversation, engine, end.failure);
+  return { result: failedResult(bot, engine, end.failure, text), unsent };
+}

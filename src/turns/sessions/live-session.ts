@@ -1,0 +1,200 @@
+import { newToken } from '../../access/tokens.ts';
+import type { EngineDefinition, EngineSession, SessionOptions, TurnSettings, Work } from '../../core/engine.ts';
+import { EngineError, type EngineEvent } from '../../core/engine-events.ts';
+import { messageOf } from '../../core/errors.ts';
+import { lowerRole, type Role } from '../../core/people.ts';
+import { MINUTE, within } from '../../core/timing.ts';
+import type { Conversation } from '../../state/conversations.ts';
+import { untilStored } from '../../state/database.ts';
+import type { BotCore } from '../bot-core.ts';
+import { answerRequest, type Exchange } from '../run/exchange.ts';
+import type { Turn } from '../turn.ts';
+import type { Binding } from './bindings.ts';
+import type { EnginePool } from './pool.ts';
+
+/** Everything that decides whether a running session fits a conversation. */
+export interface SessionSpec extends Omit<SessionOptions, 'mcp' | 'resume'> {
+  engine: EngineDefinition;
+  /** Equal for specs that one session can serve. Instructions are not in it: they may change between turns. */
+  key: string;
+}
+
+const OPEN_PATIENCE_MS = 2 * MINUTE;
+
+/** An engine's open session: a conversation's, or a spare that none has claimed. */
+export class LiveSession {
+  readonly token: string;
+  readonly ready: Promise<EngineSession>;
+  engineSession?: EngineSession;
+  conversation?: Conversation;
+  /** The turn that is running, or the last one, which answers for whatever the engine does by itself. */
+  cause?: Turn;
+  /** The lowest role of the turns whose background work may still be going on. */
+  lowestRole?: Role;
+  /** The turn that has taken it and not yet ended. */
+  holder?: Turn;
+  background = false;
+  lastTurn: number;
+  lastUsed = Date.now();
+  /** The chat's description, as last told to the engine. */
+  topic?: string;
+
+  private id?: string;
+  private lost = false;
+  private prompted?: Exchange;
+  private unprompted?: Exchange;
+  /** Notices from before the first turn. */
+  private readonly early: EngineEvent[] = [];
+  private readonly ending = new AbortController();
+  private closing?: Promise<void>;
+
+  constructor(
+    readonly bot: BotCore,
+    private readonly pool: EnginePool,
+    readonly spec: SessionSpec,
+    resume?: Binding,
+    predecessor?: Promise<void>,
+  ) {
+    this.token = newToken(bot.name);
+    this.lastTurn = resume?.lastTurn ?? 0;
+    pool.add(this);
+    this.ready = this.open(resume, predecessor);
+    this.ready.catch(() => this.close());
+  }
+
+  get engine(): EngineDefinition {
+    return this.spec.engine;
+  }
+
+  get cwd(): string {
+    return this.spec.cwd;
+  }
+
+  /** Aborts when the session ends, and its token with it. */
+  get signal(): AbortSignal {
+    return this.ending.signal;
+  }
+
+  get busy(): boolean {
+    return !!(this.holder || this.unprompted || this.background);
+  }
+
+  /** The turn on whose behalf a tool call is made now. Undefined for a spare. */
+  get turn(): Turn | undefined {
+    return (this.unprompted ?? this.prompted)?.turn ?? this.cause;
+  }
+
+  /** True once, if the stored session could not be resumed and this is a new one. */
+  takeLost(): boolean {
+    const { lost } = this;
+    this.lost = false;
+    return lost;
+  }
+
+  /** Resolves when it can take a prompt. */
+  async available(): Promise<void> {
+    await this.ready;
+    while (this.unprompted) await this.unprompted.end;
+    if (this.signal.aborted) throw new EngineError({ kind: 'crashed', detail: '' });
+  }
+
+  run(exchange: Exchange, work: Work, settings: TurnSettings): void {
+    this.prompted = exchange;
+    this.cause = exchange.turn;
+    if (!this.background) this.lowestRole = undefined;
+    this.engineSession?.run(work, settings);
+    this.lastTurn = exchange.turn.id;
+    this.saveBinding();
+    for (const notice of this.early.splice(0)) exchange.handle(notice);
+  }
+
+  follow(exchange: Exchange): void {
+    this.unprompted = exchange;
+  }
+
+  /** A turn that is still running ends as crashed. */
+  close(): Promise<void> {
+    if (this.closing) return this.closing;
+    this.ending.abort();
+    this.pool.remove(this);
+    const gone = this.ready.then((session) => session.close());
+    this.closing = gone.catch(() => {});
+    this.pool.closing(this, this.closing);
+    while (this.unprompted ?? this.prompted) this.route({ type: 'end', outcome: 'failed', failure: { kind: 'crashed', detail: '' } });
+    return this.closing;
+  }
+
+  private async open(resume?: Binding, predecessor?: Promise<void>): Promise<EngineSession> {
+    const { engine: definition, key: _key, ...options } = this.spec;
+    const [engine, url] = await Promise.all([this.pool.engine(definition), this.pool.mcpUrl(), predecessor]);
+    let attempt = 0;
+    const start = async (from?: Binding) => {
+      const own = ++attempt;
+      const opening = engine.open(
+        { ...options, mcp: { url, token: this.token }, resume: from && { id: from.id, fork: from.fork } },
+        // An attempt that fails may still report its own end.
+        (event) => own === attempt && (this.engineSession || event.type !== 'closed') && this.receive(event),
+      );
+      const session = await within(OPEN_PATIENCE_MS, opening);
+      if (session) return session;
+      opening.then((late) => late.close()).catch(() => {});
+      throw new EngineError({ kind: 'other', detail: 'It did not start within two minutes.' });
+    };
+    this.engineSession = await start(resume).catch((error) => {
+      if (!resume || !(error instanceof EngineError) || error.failure.kind !== 'session') throw error;
+      this.lost = true;
+      this.lastTurn = 0;
+      return start();
+    });
+    return this.engineSession;
+  }
+
+  private saveBinding(): void {
+    const { bot, conversation, id, lastTurn } = this;
+    // A session cannot be resumed before its first turn.
+    if (!conversation || !id || !this.cause || this.signal.aborted) return;
+    void untilStored(() => bot.sessions.bindings.set(conversation, this.engine.name, { id, fork: false, lastTurn }));
+  }
+
+  private receive(event: EngineEvent): void {
+    if (this.signal.aborted) return;
+    try {
+      this.route(event);
+    } catch (error) {
+      this.bot.log.error('An engine event could not be handled', { event: event.type, error: messageOf(error) });
+    }
+  }
+
+  private route(event: EngineEvent): void {
+    const { bot, turn } = this;
+    const exchange = this.unprompted ?? this.prompted;
+    if (event.type === 'session') {
+      if (event.id === this.id) return;
+      this.id = event.id;
+      this.saveBinding();
+    } else if (event.type === 'closed') void this.close();
+    else if (event.type === 'background') {
+      this.background = event.active;
+      this.pool.touch(this);
+    } else if (event.type === 'unprompted') {
+      if (this.conversation) bot.turns.adopt(this, this.conversation);
+    } else if (event.type === 'usage') {
+      const data = { engine: this.engine.name, ...event.usage };
+      const usage = { type: 'usage', conversation: this.conversation?.anchor, turn: turn?.id, by: turn?.request.by, data };
+      void untilStored(() => bot.db.quickTransaction(() => bot.events.record(usage)));
+    } else if (exchange) {
+      if (event.type === 'end') this.release(exchange);
+      exchange.handle(event);
+    } else if (event.type === 'approval' || event.type === 'question') {
+      if (turn) void answerRequest(bot, turn, this, event, this.signal);
+      else this.engineSession?.respond(event.id, { allow: false, reason: 'No turn is running.' });
+    } else if (event.type === 'notice') this.early.push(event);
+  }
+
+  private release(exchange: Exchange): void {
+    if (exchange === this.unprompted) this.unprompted = undefined;
+    else this.prompted = undefined;
+    this.lowestRole = lowerRole(this.lowestRole ?? 'owner', exchange.turn.role);
+    this.pool.touch(this);
+  }
+}
