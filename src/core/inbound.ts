@@ -55,6 +55,8 @@ export interface InboundMessage {
   mentions?: Sender[];
   /** In a group: it mentions the bot, replies to it, or is a command that names it. Always true in private. */
   addressed: boolean;
+  /** Said outside any group, as in a document's comment or a meeting: the sender's role alone decides. */
+  ungrouped?: boolean;
   attachments: Attachment[];
   quote?: Quote;
   /** Text that the sender passed on but did not write: a forward, or a document's passage. */

@@ -88,6 +88,12 @@ export class Sessions {
     return this.pool.sessions.find((session) => session.bot === this.bot && session.conversation?.id === conversation.id);
   }
 
+  /** The sessions in a conversation's place that do background work while no turn of theirs runs. */
+  working({ anchor }: Conversation): LiveSession[] {
+    const own = this.pool.sessions.filter((session) => session.bot === this.bot && session.conversation?.anchor === anchor);
+    return own.filter((session) => session.background && session.turn?.startedAt === undefined);
+  }
+
   /** Whether a prompt could go to an engine at once. */
   isWarm(conversation: Conversation): boolean {
     const live = this.live(conversation);

@@ -1,0 +1,53 @@
+import { FarhandError } from '../core/errors.ts';
+import type { InboundPress } from '../core/inbound.ts';
+import { escapeMarkdown } from '../core/markdown-text.ts';
+import { within } from '../core/timing.ts';
+import type { Bot } from '../tools/bot.ts';
+import { findCommand, parseCommand, runCommand } from './commands.ts';
+import { acceptOnce, owe } from './inbox.ts';
+import { chatTexts } from './texts.ts';
+
+/** Platforms want a press answered quickly. A slower command goes on, and replies in the chat. */
+const FLASH_WAIT_MS = 700;
+
+const formLines = (form: Record<string, string> = {}) => Object.entries(form).map(([name, value]) => `${name}: ${value}`);
+
+/** A press acts with the presser's own rights, and once. Resolves with a text to flash at the presser. */
+export async function receivePress(bot: Bot, channel: string, press: InboundPress): Promise<string | undefined> {
+  bot.settings.refresh();
+  const t = chatTexts[bot.locale];
+  const { outbox, access, db } = bot;
+  const stored = outbox.buttons.find(press.data);
+  const conversation = stored && bot.conversations.byId(stored.conversation);
+  if (!stored || conversation?.channel !== channel) return t.staleButton;
+
+  const { button, message } = stored;
+  const person = { channel, id: press.sender.id, name: press.sender.name };
+  const typed = 'command' in button ? parseCommand(button.command) : undefined;
+  const needed = (typed && findCommand(bot, typed.name)?.role) ?? 'user';
+  const known = press.sender.unverified ? undefined : access.roleOf(person);
+  const { place } = conversation;
+  const welcome = place.private || (access.groupsOn && access.group(channel, place.chat).allowed) || known === 'owner';
+  if (!welcome || press.sender.unverified || (!known && needed !== 'anyone')) return t.notAllowed;
+  if (needed === 'owner' && known !== 'owner') return t.ownersOnly;
+
+  const by = { role: known ?? 'user', person };
+  const key = `press:${channel}:${press.id}`;
+  try {
+    const accepted = db.transaction(() => {
+      if (!acceptOnce(bot, key)) return false;
+      if (!button.keep) {
+        outbox.buttons.remove(press.data);
+        if (message) outbox.conclude(message, `→ ${escapeMarkdown(button.label.replace(/^› /, ''))}`);
+      }
+      if ('command' in button) owe(bot, key, conversation, button.command);
+      else bot.turns.submit(conversation, { origin: { kind: 'button' }, by, text: [button.say, ...formLines(press.form)].join('\n'), show: 'live' });
+      return true;
+    });
+    if (!accepted || !typed) return undefined;
+  } catch (error) {
+    if (error instanceof FarhandError) return error.message;
+    throw error;
+  }
+  return within(FLASH_WAIT_MS, runCommand(bot, { ...typed, key, conversation, by, pressed: message }));
+}
