@@ -1,0 +1,33 @@
+import { Command } from 'commander';
+import { VERSION } from '../core/version.ts';
+
+/** A group's file gives its command the arguments, options, subcommands and actions. */
+type Group = { define(command: Command): void };
+
+const GROUPS: Record<string, [summary: string, load: () => Promise<Group>]> = {
+  serve: ['run the hub in the foreground', () => import('./commands/serve.ts')],
+  setup: ['connect a bot to a chat platform', () => import('./commands/setup.ts')],
+  open: ['print a link to the local chat', () => import('./commands/open.ts')],
+  doctor: ['check the set-up, and print the fix for each failure', () => import('./commands/doctor.ts')],
+  ask: ['run a prompt and print the answer', () => import('./commands/ask.ts')],
+  send: ['send a message or files to the home conversation', () => import('./commands/send.ts')],
+  call: ['call any tool with JSON', () => import('./commands/call.ts')],
+  mcp: ['serve the tools over stdio to a desktop agent', () => import('./commands/mcp.ts')],
+  token: ['manage tokens for MCP over HTTP', () => import('./commands/token.ts')],
+  access: ['decide who may use a bot', () => import('./commands/access.ts')],
+};
+
+/** Only the group that is named is loaded. */
+export async function runProgram(words: string[]): Promise<void> {
+  const program = new Command('farhand')
+    .description('Puts the coding agents on this computer within reach of your chat apps.')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .showHelpAfterError('Add --help to see the usage.');
+  const named = words[0] === 'help' ? words[1] : words[0];
+  for (const [name, [summary, load]] of Object.entries(GROUPS)) {
+    const command = program.command(name).description(summary);
+    if (name === named) (await load()).define(command);
+  }
+  await program.parseAsync(words, { from: 'user' });
+}

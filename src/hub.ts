@@ -1,0 +1,170 @@
+import type { RequestListener } from 'node:http';
+import { Logins } from './access/logins.ts';
+import { randomSecret } from './access/tokens.ts';
+import { FarhandError, messageOf } from './core/errors.ts';
+import type { Logger } from './core/ports.ts';
+import { registerSecret } from './core/secrets.ts';
+import { reapLeftovers } from './engines/process/reap.ts';
+import { type LoopbackServer, listenOnLoopback } from './http/server.ts';
+import { createEnginePool, enginePorts, openHubDatabase } from './hub/engine-pool.ts';
+import { ensureSomeBot } from './hub/first-run.ts';
+import { unknownBot } from './hub/offline.ts';
+import { CAPABILITIES, CHANNELS } from './hub/parts.ts';
+import { RunningBot } from './hub/running-bot.ts';
+import { BotWatcher } from './hub/watcher.ts';
+import { WiredBot } from './hub/wired-bot.ts';
+import { type HubConfig, readHubConfig } from './state/config.ts';
+import type { Database } from './state/database.ts';
+import { removeHubAddress, writeHubAddress } from './state/hub-address.ts';
+import { keyValueStore } from './state/key-value.ts';
+import { lockHome } from './state/lock.ts';
+import { listBots } from './state/paths.ts';
+import type { Bot, HubView, RunningHub } from './tools/bot.ts';
+import type { EnginePool } from './turns/sessions/pool.ts';
+
+/** How long a bot that is being removed may finish its turns. */
+const REMOVAL_GRACE_MS = 5000;
+/** Lets the channels' first requests leave before the rest is loaded. */
+const WARM_UP_DELAY_MS = 20;
+
+/** The one process that serves every bot of a home. */
+export class Hub implements HubView {
+  readonly capabilities = CAPABILITIES;
+  readonly channels = CHANNELS;
+  readonly bots = new Map<string, Bot>();
+  readonly config: HubConfig;
+  readonly key = randomSecret();
+  readonly logins: Logins;
+  readonly pool: EnginePool;
+  running?: RunningHub;
+
+  private readonly lock: { release(): void };
+  private readonly db: Database;
+  private readonly started = new Map<string, RunningBot>();
+  private readonly broken = new Map<string, string>();
+  private readonly watcher: BotWatcher;
+  private server?: LoopbackServer;
+  private routes?: Promise<RequestListener>;
+  private reloading: Promise<void> = Promise.resolve();
+  private stopping?: Promise<void>;
+
+  constructor(
+    readonly home: string,
+    readonly log: Logger,
+  ) {
+    this.config = readHubConfig(home);
+    this.lock = lockHome(home);
+    this.db = openHubDatabase(home);
+    this.logins = new Logins(keyValueStore(this.db, 'logins'));
+    this.watcher = new BotWatcher(home, () => void this.reload());
+    const ports = enginePorts(home, this.db, log);
+    const reaped = reapLeftovers(ports.store).catch((error) => log.error('Leftover engines could not be ended', { error: messageOf(error) }));
+    this.pool = createEnginePool(this.config, { ports: () => reaped.then(() => ports), mcpUrl: async () => `${this.running?.url}/mcp` });
+    registerSecret(this.key);
+  }
+
+  async start(): Promise<RunningHub> {
+    ensureSomeBot(this.home);
+    this.server = await listenOnLoopback(this.config.port, () => this.loadRoutes());
+    const { url, port } = this.server;
+    const running: RunningHub = {
+      url,
+      startedAt: Date.now(),
+      broken: this.broken,
+      loginLink: (path) => `${url}/login?token=${this.logins.newLinkToken()}&next=${path}`,
+      reload: () => this.reload(),
+    };
+    this.running = running;
+    writeHubAddress(this.home, { pid: process.pid, port, key: this.key });
+    await this.reload();
+    if (!this.bots.size && this.broken.size) {
+      await this.stop(0);
+      throw new FarhandError('invalid_input', [...this.broken.values()].join('\n'));
+    }
+    setTimeout(() => this.warmUp(), WARM_UP_DELAY_MS);
+    return running;
+  }
+
+  /** Running turns get `graceMs` to finish; the rest are reported as interrupted. */
+  stop(graceMs: number): Promise<void> {
+    this.stopping ??= (async () => {
+      await this.reloading;
+      this.watcher.close();
+      await Promise.allSettled([...this.started.values()].map((bot) => bot.stop(graceMs)));
+      await this.pool.close();
+      removeHubAddress(this.home);
+      this.server?.close();
+      this.db.close();
+      this.lock.release();
+    })();
+    return this.stopping;
+  }
+
+  /** A bot whose folder was made a moment ago is started first. */
+  async botNamed(name: string): Promise<Bot> {
+    if (!this.bots.has(name)) await this.reload();
+    const bot = this.bots.get(name);
+    if (bot) return bot;
+    const problem = this.broken.get(name);
+    throw problem ? new FarhandError('invalid_input', problem) : unknownBot(this.home, name);
+  }
+
+  private reload(): Promise<void> {
+    this.reloading = this.reloading.then(async () => {
+      if (this.stopping) return;
+      const names = listBots(this.home);
+      for (const name of this.broken.keys()) if (!names.includes(name)) this.broken.delete(name);
+      await Promise.all([...new Set([...names, ...this.started.keys()])].map((name) => this.reconcile(name, names.includes(name))));
+      this.watcher.renew();
+    });
+    return this.reloading;
+  }
+
+  /** Starts, refreshes or stops one bot. Whatever goes wrong with it leaves the others alone. */
+  private async reconcile(name: string, exists: boolean): Promise<void> {
+    try {
+      const running = this.started.get(name);
+      if (exists) running?.bot.settings.refresh();
+      if (!running) await this.startBot(name);
+      else if (!exists || !running.bot.settings.config.enabled) await this.stopBot(name, REMOVAL_GRACE_MS);
+      this.broken.delete(name);
+    } catch (error) {
+      const problem = messageOf(error);
+      if (this.broken.get(name) !== problem) this.log.error('A bot could not start', { bot: name, problem });
+      this.broken.set(name, problem);
+    }
+  }
+
+  private async startBot(name: string): Promise<void> {
+    const bot = new WiredBot(this, name, this.pool, this.log);
+    if (!bot.settings.config.enabled) return bot.db.close();
+    const running = new RunningBot(bot);
+    this.started.set(name, running);
+    this.bots.set(name, bot);
+    try {
+      await running.start(true);
+    } catch (error) {
+      await this.stopBot(name, 0);
+      throw error;
+    }
+  }
+
+  private async stopBot(name: string, graceMs: number): Promise<void> {
+    try {
+      await this.started.get(name)?.stop(graceMs);
+    } finally {
+      this.started.delete(name);
+      this.bots.delete(name);
+    }
+  }
+
+  private loadRoutes(): Promise<RequestListener> {
+    this.routes ??= import('./hub/routes.ts').then(({ hubRoutes }) => hubRoutes(this));
+    return this.routes;
+  }
+
+  private warmUp(): void {
+    if (this.stopping) return;
+    for (const bot of this.bots.values()) bot.sessions.startSpare();
+  }
+}

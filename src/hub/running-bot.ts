@@ -1,0 +1,81 @@
+import { chmodSync, statSync } from 'node:fs';
+import { attachDownloads } from '../chat/attachments.ts';
+import { reportInterruptedCommands } from '../chat/inbox.ts';
+import { chatTexts } from '../chat/texts.ts';
+import { messageOf } from '../core/errors.ts';
+import { codeBlock } from '../core/markdown-text.ts';
+import type { SettingsChange } from '../state/settings.ts';
+import { recoverTurns } from '../turns/recovery.ts';
+import { ChannelHost } from './channel-host.ts';
+import type { WiredBot } from './wired-bot.ts';
+
+const SEND_GRACE_MS = 2000;
+
+/** A bot's life in the hub: recovery, channels, edits of its settings, and shutdown. */
+export class RunningBot {
+  private readonly host: ChannelHost;
+  private readonly stopping = new AbortController();
+
+  constructor(readonly bot: WiredBot) {
+    this.host = new ChannelHost(bot);
+  }
+
+  /** With `runQueued` false, turns that were waiting are reported instead of run. */
+  async start(runQueued: boolean): Promise<void> {
+    const { bot } = this;
+    this.protectSecrets();
+    attachDownloads(bot);
+    for (const capability of bot.hub.capabilities) capability.attach?.(bot);
+    bot.outbox.recover();
+    await this.host.sync(() => {
+      reportInterruptedCommands(bot);
+      recoverTurns(bot, runQueued);
+    });
+    bot.settings.onChange((change) => this.apply(change));
+    for (const capability of bot.hub.capabilities) {
+      try {
+        capability.start?.(bot, this.stopping.signal);
+      } catch (error) {
+        bot.log.error('A capability could not start', { capability: capability.name, error: messageOf(error) });
+      }
+    }
+  }
+
+  /** Channels keep listening while turns finish, so that approvals and `/stop` still work. */
+  async stop(graceMs: number): Promise<void> {
+    const { bot } = this;
+    this.stopping.abort();
+    await bot.turns.drain(graceMs);
+    await Promise.all([bot.outbox.stop(SEND_GRACE_MS), bot.sessions.stop()]);
+    await this.host.stop();
+    bot.db.close();
+  }
+
+  private apply(change: SettingsChange): void {
+    const { bot } = this;
+    const t = chatTexts[bot.locale];
+    if (this.stopping.signal.aborted) return;
+    const broken = 'broken' in change ? change.broken : undefined;
+    const widened = 'widened' in change ? change.widened : [];
+    if (broken) bot.log.warn('An edit of the settings was not applied', { problem: broken });
+    bot.db.transaction(() => {
+      bot.events.record({ type: broken ? 'config.refused' : 'config.changed', data: { ...change } });
+      if (broken) bot.outbox.post(bot.home(), t.configBroken(codeBlock(broken)));
+      else if (widened.length) bot.outbox.post(bot.home(), t.configWidened(widened.join(', ')));
+    });
+    if (broken) return;
+    this.protectSecrets();
+    void this.host.sync();
+    setImmediate(() => bot.sessions.startSpare());
+  }
+
+  /** A file written by hand is usually readable by everyone. */
+  private protectSecrets(): void {
+    const { paths, log } = this.bot;
+    try {
+      if ((statSync(paths.env, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) chmodSync(paths.env, 0o600);
+    } catch (error) {
+      log.warn('Others can read .env, and its mode could not be changed', { error: messageOf(error) });
+    }
+  }
+}
