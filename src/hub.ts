@@ -58,8 +58,13 @@ export class Hub implements HubView {
     this.logins = new Logins(keyValueStore(this.db, 'logins'));
     this.watcher = new BotWatcher(home, () => void this.reload());
     const ports = enginePorts(home, this.db, log);
-    const reaped = reapLeftovers(ports.store).catch((error) => log.error('Leftover engines could not be ended', { error: messageOf(error) }));
-    this.pool = createEnginePool(this.config, { ports: () => reaped.then(() => ports), mcpUrl: async () => `${this.running?.url}/mcp` });
+    const reaped = reapLeftovers(ports.store).catch((error) =>
+      log.error('Leftover engines could not be ended', { error: messageOf(error) }),
+    );
+    this.pool = createEnginePool(this.config, {
+      ports: () => reaped.then(() => ports),
+      mcpUrl: async () => `${this.running?.url}/mcp`,
+    });
     registerSecret(this.key);
   }
 
@@ -114,7 +119,9 @@ export class Hub implements HubView {
       if (this.stopping) return;
       const names = listBots(this.home);
       for (const name of this.broken.keys()) if (!names.includes(name)) this.broken.delete(name);
-      await Promise.all([...new Set([...names, ...this.started.keys()])].map((name) => this.reconcile(name, names.includes(name))));
+      await Promise.all(
+        [...new Set([...names, ...this.started.keys()])].map((name) => this.reconcile(name, names.includes(name))),
+      );
       this.watcher.renew();
     });
     return this.reloading;

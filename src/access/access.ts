@@ -84,7 +84,10 @@ export class Access {
   group(channel: string, chat: string): { allowed: boolean; listen: Listen } {
     const sql = 'SELECT allowed, listen FROM groups WHERE channel = ? AND chat = ?';
     const row = this.db.get<{ allowed: number; listen: Listen }>(sql, channel, chat);
-    return { allowed: row?.allowed === 1 || !!this.lists(channel)?.groups.includes(chat), listen: row?.listen ?? 'mentions' };
+    return {
+      allowed: row?.allowed === 1 || !!this.lists(channel)?.groups.includes(chat),
+      listen: row?.listen ?? 'mentions',
+    };
   }
 
   groups(): { channel: string; chat: string; listen: Listen }[] {
@@ -117,7 +120,9 @@ export class Access {
   /** The owners who are known to read a conversation. */
   ownersIn({ channel, place }: Conversation): Identity[] {
     if (!place.private && !(this.groupsOn && this.group(channel, place.chat).allowed)) return [];
-    const ids = place.private ? [place.chat] : this.store.list<string>(`present:${channel}:${place.chat}:`).map(({ value }) => value);
+    const ids = place.private
+      ? [place.chat]
+      : this.store.list<string>(`present:${channel}:${place.chat}:`).map(({ value }) => value);
     return ids.map((id) => ({ channel, id })).filter((person) => this.roleOf(person) === 'owner');
   }
 

@@ -28,12 +28,19 @@ export class Pairing {
   }
 
   pending(): PairingRequest[] {
-    return this.db.all('SELECT code, channel, id, name, expires_at AS expiresAt FROM pairings WHERE expires_at > ?', Date.now());
+    return this.db.all(
+      'SELECT code, channel, id, name, expires_at AS expiresAt FROM pairings WHERE expires_at > ?',
+      Date.now(),
+    );
   }
 
   /** Uses a code up, and says whose it was. */
   redeem(typed: string): Person | undefined {
     const code = typed.toUpperCase().replace(/[^A-Z0-9]/g, '');
-    return this.db.get('DELETE FROM pairings WHERE code = ? AND expires_at > ? RETURNING channel, id, name', code, Date.now());
+    return this.db.get(
+      'DELETE FROM pairings WHERE code = ? AND expires_at > ? RETURNING channel, id, name',
+      code,
+      Date.now(),
+    );
   }
 }

@@ -56,5 +56,8 @@ export const isCredentialLike = (path: string): boolean =>
 /** One of farhand's own files: anything in its home outside the workspaces. */
 export function isOwnFile(home: string, path: string): boolean {
   const realHome = realPath(home, '.');
-  return isInside(realHome, path) && !/^bots\/[^/]+\/(workspace|workspaces|worktrees)(\/|$)/.test(withSlashes(relative(realHome, path)));
+  return (
+    isInside(realHome, path) &&
+    !/^bots\/[^/]+\/(workspace|workspaces|worktrees)(\/|$)/.test(withSlashes(relative(realHome, path)))
+  );
 }

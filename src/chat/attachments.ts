@@ -24,7 +24,9 @@ export function attachDownloads(bot: Bot): void {
     }
   };
   bot.hooks.prepare.push((turn, draft) =>
-    draft.pieces.some(({ message }) => message.partial || message.attachments.length || message.quote?.attachments?.length)
+    draft.pieces.some(
+      ({ message }) => message.partial || message.attachments.length || message.quote?.attachments?.length,
+    )
       ? fetchAll(turn, draft)
       : undefined,
   );

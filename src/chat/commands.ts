@@ -36,14 +36,22 @@ export interface Invocation extends Typed {
 }
 
 /** A name that farhand does not know may be one of the engine's own, which only an owner's typing reaches. */
-async function passThrough({ name, words }: Typed, { bot, caller, conversation, message, locale }: CommandContext): Promise<Reply> {
+async function passThrough(
+  { name, words }: Typed,
+  { bot, caller, conversation, message, locale }: CommandContext,
+): Promise<Reply> {
   const t = chatTexts[locale];
   if (caller.role === 'owner' && message) {
     const shell = bot.sessions.engineOf(conversation).abilities.shell;
     const catalog = shell ? undefined : await (await bot.sessions.ready(conversation)).catalog();
     if (shell || catalog?.commands.some((command) => command.name.toLowerCase() === name)) {
       const by = { role: caller.role, person: caller.person };
-      bot.turns.submit(conversation, { origin: { kind: 'chat' }, by, messages: [{ ...message, holdMs: undefined }], show: 'live' });
+      bot.turns.submit(conversation, {
+        origin: { kind: 'chat' },
+        by,
+        messages: [{ ...message, holdMs: undefined }],
+        show: 'live',
+      });
       return undefined;
     }
   }
@@ -69,7 +77,8 @@ export async function runCommand(bot: Bot, invocation: Invocation): Promise<stri
   let problem: string | undefined;
   bot.errands.set(errand, caller);
   try {
-    if (command?.role === 'owner' && by.role !== 'owner') throw new FarhandError('forbidden', chatTexts[bot.locale].ownersOnly);
+    if (command?.role === 'owner' && by.role !== 'owner')
+      throw new FarhandError('forbidden', chatTexts[bot.locale].ownersOnly);
     reply = await (command ? command.run(invocation.words, context) : passThrough(invocation, context));
   } catch (error) {
     problem = failureOf(error).message;

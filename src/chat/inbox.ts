@@ -20,11 +20,14 @@ export function markAnswered(bot: Bot, key: string): void {
 /** At start. A command may have changed things, so like a turn it is reported and not run again. */
 export function reportInterruptedCommands(bot: Bot): void {
   const sql = 'SELECT key, conversation, command FROM inbox WHERE command IS NOT NULL ORDER BY at';
-  for (const { key, conversation: id, command } of bot.db.all<{ key: string; conversation: number; command: string }>(sql)) {
+  for (const { key, conversation: id, command } of bot.db.all<{ key: string; conversation: number; command: string }>(
+    sql,
+  )) {
     const conversation = bot.conversations.byId(id);
     bot.db.transaction(() => {
       markAnswered(bot, key);
-      if (conversation) bot.outbox.post(conversation, chatTexts[bot.locale].commandInterrupted(codeSpan(excerpt(command))));
+      if (conversation)
+        bot.outbox.post(conversation, chatTexts[bot.locale].commandInterrupted(codeSpan(excerpt(command))));
     });
   }
 }

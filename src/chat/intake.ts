@@ -36,7 +36,8 @@ export class Intake {
         this.take(event.kind === 'message' && event.partial && event.ungrouped ? await this.expanded(event) : event);
       } catch (error) {
         if (isStorageFailure(error) || !this.bot.db.sqlite.open) throw error;
-        if (!(error instanceof FarhandError)) this.bot.log.error('An event could not be taken in', { error: (error as Error).stack });
+        if (!(error instanceof FarhandError))
+          this.bot.log.error('An event could not be taken in', { error: (error as Error).stack });
         if (event.kind === 'message' && this.roleOf(event)) this.refuse(event, error);
       }
     }
@@ -47,7 +48,8 @@ export class Intake {
     if (event.kind === 'message') this.takeMessage(event);
     else if (event.kind === 'recall') this.cancelRecalled(event.chat, event.messageId);
     else if (event.kind === 'reaction') {
-      if (this.isOpen(event) && this.observers(event).length) this.accept(event, (conversation) => this.observe(event, conversation));
+      if (this.isOpen(event) && this.observers(event).length)
+        this.accept(event, (conversation) => this.observe(event, conversation));
     } else {
       bot.db.transaction(() => {
         const { allowed, listen } = bot.access.group(channel, event.from);
@@ -67,12 +69,19 @@ export class Intake {
     }
     const typed = parseCommand(text);
     const command = typed && findCommand(bot, typed.name);
-    const by: Requester = { role: role ?? 'user', person: { channel, id: message.sender.id, name: message.sender.name } };
+    const by: Requester = {
+      role: role ?? 'user',
+      person: { channel, id: message.sender.id, name: message.sender.name },
+    };
     if (!this.isOpen(message)) {
       if (role !== 'owner') return;
       const t = chatTexts[bot.locale];
-      if (typed && command?.name === 'group') this.accept(message, (conversation, key) => this.command(typed, key, conversation, by, message));
-      else if (message.addressed) this.accept(message, (conversation) => this.reply(conversation, message, bot.access.groupsOn ? t.groupNotAllowed : t.groupsOff));
+      if (typed && command?.name === 'group')
+        this.accept(message, (conversation, key) => this.command(typed, key, conversation, by, message));
+      else if (message.addressed)
+        this.accept(message, (conversation) =>
+          this.reply(conversation, message, bot.access.groupsOn ? t.groupNotAllowed : t.groupsOff),
+        );
       return;
     }
 
@@ -102,7 +111,11 @@ export class Intake {
       if (!acceptOnce(bot, key)) return;
       const conversation = bot.conversations.at(channel, event.place);
       if (event.kind === 'message') {
-        bot.conversations.touch(conversation.id, event.placeTitle ?? (event.place.private ? event.sender.name : undefined), event.placeTopic);
+        bot.conversations.touch(
+          conversation.id,
+          event.placeTitle ?? (event.place.private ? event.sender.name : undefined),
+          event.placeTopic,
+        );
       }
       act(conversation, key);
     });
@@ -112,7 +125,8 @@ export class Intake {
     const { bot } = this;
     const { text, attachments, quote, context, partial } = message;
     const onlyText = !attachments.length && !context;
-    if (onlyText && !text.trim() && !quote && !partial) this.reply(conversation, message, chatTexts[bot.locale].emptyMessage);
+    if (onlyText && !text.trim() && !quote && !partial)
+      this.reply(conversation, message, chatTexts[bot.locale].emptyMessage);
     else if (!(onlyText && text.trim() && bot.questions.takeTyped(conversation, text, by))) {
       // A reply to a scheduled run's or a side question's answer goes on in that session.
       const source = quote && bot.outbox.sourceOf(conversation, quote.id);
@@ -146,7 +160,11 @@ export class Intake {
       if (!code) return;
       const command = `farhand access pair ${code}${impliedBot(bot.paths.home) === bot.name ? '' : ` --bot ${bot.name}`}`;
       // A stranger who has blocked the bot is no reason to trouble the owner.
-      bot.outbox.post(bot.conversations.at(channel, place), chatTexts[bot.locale].pair(codeBlock(command), PAIRING_MINUTES), { bounces: 2 });
+      bot.outbox.post(
+        bot.conversations.at(channel, place),
+        chatTexts[bot.locale].pair(codeBlock(command), PAIRING_MINUTES),
+        { bounces: 2 },
+      );
     });
   }
 
@@ -185,6 +203,8 @@ export class Intake {
 
   /** Every observer hears it, whichever of them takes it. */
   private observe(event: Placed, conversation: Conversation): boolean {
-    return this.observers(event).map((observer) => observer.observe(event, conversation, this.roleOf(event))).includes(true);
+    return this.observers(event)
+      .map((observer) => observer.observe(event, conversation, this.roleOf(event)))
+      .includes(true);
   }
 }

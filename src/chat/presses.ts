@@ -10,7 +10,8 @@ import { chatTexts } from './texts.ts';
 /** Platforms want a press answered quickly. A slower command goes on, and replies in the chat. */
 const FLASH_WAIT_MS = 700;
 
-const formLines = (form: Record<string, string> = {}) => Object.entries(form).map(([name, value]) => `${name}: ${value}`);
+const formLines = (form: Record<string, string> = {}) =>
+  Object.entries(form).map(([name, value]) => `${name}: ${value}`);
 
 /** A press acts with the presser's own rights, and once. Resolves with a text to flash at the presser. */
 export async function receivePress(bot: Bot, channel: string, press: InboundPress): Promise<string | undefined> {
@@ -41,7 +42,13 @@ export async function receivePress(bot: Bot, channel: string, press: InboundPres
         if (message) outbox.conclude(message, `→ ${escapeMarkdown(button.label.replace(/^› /, ''))}`);
       }
       if ('command' in button) owe(bot, key, conversation, button.command);
-      else bot.turns.submit(conversation, { origin: { kind: 'button' }, by, text: [button.say, ...formLines(press.form)].join('\n'), show: 'live' });
+      else
+        bot.turns.submit(conversation, {
+          origin: { kind: 'button' },
+          by,
+          text: [button.say, ...formLines(press.form)].join('\n'),
+          show: 'live',
+        });
       return true;
     });
     if (!accepted || !typed) return undefined;

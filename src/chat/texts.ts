@@ -16,11 +16,13 @@ export const chatTexts = defineTexts({
     emptyMessage: 'I found nothing in this message that I can read.',
     recalled: 'The recalled message was taken out of the queue.',
     downloadFailed: (name: string, why: string) => `Could not fetch ${name}: ${why}`,
-    configBroken: (why: string) => `⚠️ An edit of the settings was not applied, and the last good ones still hold.\n\n${why}`,
+    configBroken: (why: string) =>
+      `⚠️ An edit of the settings was not applied, and the last good ones still hold.\n\n${why}`,
     configWidened: (keys: string) => `🔓 An edit of config.json widened rights: ${keys}.`,
   },
   zh: {
-    pair: (command, minutes) => `这是私人机器人。如需使用，请在 ${minutes} 分钟内在它所在的电脑上运行以下命令，或请所有者运行：\n\n${command}`,
+    pair: (command, minutes) =>
+      `这是私人机器人。如需使用，请在 ${minutes} 分钟内在它所在的电脑上运行以下命令，或请所有者运行：\n\n${command}`,
     groupNotAllowed: '本群尚未被允许。发送 /group allow 让机器人在这里工作。',
     groupsOff: '机器人在所有群里都已静默。发送 /group on 开启。',
     ownersOnly: '只有所有者可以这样做。',

@@ -12,7 +12,8 @@ export const inEngine = (): boolean => !!process.env[ENGINE_MARK];
 
 /** For commands that change the set-up without a tool. This is a guard rail, not a wall: an engine runs as the OS user. */
 export function refuseInEngine(): void {
-  if (inEngine()) throw new FarhandError('forbidden', 'An engine may not run admin commands. Ask the owner to run this one.');
+  if (inEngine())
+    throw new FarhandError('forbidden', 'An engine may not run admin commands. Ask the owner to run this one.');
 }
 
 /** Each call goes to the running hub if there is one, and otherwise to the registry in this process. */
@@ -29,7 +30,11 @@ export function connect(identity: Omit<LocalIdentity, 'bot' | 'folder'> & { bot?
     return opening;
   };
 
-  async function either<Value>(request: RelayOperation, local: (backend: Backend) => Promise<Value>, options?: CallOptions): Promise<Value> {
+  async function either<Value>(
+    request: RelayOperation,
+    local: (backend: Backend) => Promise<Value>,
+    options?: CallOptions,
+  ): Promise<Value> {
     const address = readHubAddress(home);
     try {
       if (address) return await relay<Value>(address, { ...request, as }, options);
@@ -42,13 +47,20 @@ export function connect(identity: Omit<LocalIdentity, 'bot' | 'folder'> & { bot?
   return {
     listTools: () => either({ op: 'list' }, (backend) => backend.listTools()),
     callTool: (name, input, options) =>
-      either<ToolOutcome>({ op: 'call', name, input }, (backend) => backend.callTool(name, input, options), options).catch((error) => ({
+      either<ToolOutcome>(
+        { op: 'call', name, input },
+        (backend) => backend.callTool(name, input, options),
+        options,
+      ).catch((error) => ({
         error: failureOf(error),
       })),
     listResources: (cursor) => either({ op: 'resources', cursor }, (backend) => backend.listResources(cursor)),
     readResource: (uri) => either({ op: 'read', uri }, (backend) => backend.readResource(uri)),
     async watchResources(changed, signal) {
-      own().then((backend) => backend.watchResources(changed, signal), () => {});
+      own().then(
+        (backend) => backend.watchResources(changed, signal),
+        () => {},
+      );
       // A hub may start, or start again, at any time.
       while (!signal.aborted) {
         const address = readHubAddress(home);
@@ -60,7 +72,11 @@ export function connect(identity: Omit<LocalIdentity, 'bot' | 'folder'> & { bot?
 }
 
 /** Calls a tool as the owner, and throws its failure. Inside an engine it has only a token's rights. */
-export async function callTool<Result = Record<string, unknown>>(bot: string | undefined, name: string, input: unknown): Promise<Result> {
+export async function callTool<Result = Record<string, unknown>>(
+  bot: string | undefined,
+  name: string,
+  input: unknown,
+): Promise<Result> {
   const backend = connect(inEngine() ? { bot, door: 'token', inEngine: true } : { bot, door: 'operator' });
   const outcome = await backend.callTool(name, input, { signal: new AbortController().signal, progress: () => {} });
   if ('error' in outcome) throw new FarhandError(outcome.error.code, outcome.error.message, outcome.error);

@@ -4,4 +4,5 @@ import type { LocalIdentity } from '../mcp/relay.ts';
 import { localBackend } from '../tools/backend.ts';
 
 /** Apart from the client, so that a call to a running hub loads none of the registry. */
-export const inProcessBackend = (home: string, identity: LocalIdentity): Backend => localBackend(openOfflineBot(home, identity.bot), identity);
+export const inProcessBackend = (home: string, identity: LocalIdentity): Backend =>
+  localBackend(openOfflineBot(home, identity.bot), identity);

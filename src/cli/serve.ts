@@ -8,13 +8,19 @@ import type { RunningHub } from '../tools/bot.ts';
 const SHUTDOWN_GRACE_MS = 5000;
 
 function greeting(hub: Hub, running: RunningHub, withLink: boolean): string {
-  const lines = [`farhand is running in ${hub.home}`, `  MCP         ${running.url}/mcp (get a token with: farhand token create NAME)`];
+  const lines = [
+    `farhand is running in ${hub.home}`,
+    `  MCP         ${running.url}/mcp (get a token with: farhand token create NAME)`,
+  ];
   for (const bot of hub.bots.values()) {
     const engine = bot.sessions.engines().find(({ name }) => name === bot.settings.config.engine);
     const launch = engine && withLink ? bot.sessions.launchOf(engine) : undefined;
-    const missing = launch && !findProgram(launch.command, launch.env) ? `, which is not installed: ${engine?.fixes.install}` : '';
+    const missing =
+      launch && !findProgram(launch.command, launch.env) ? `, which is not installed: ${engine?.fixes.install}` : '';
     lines.push(`Bot ${bot.name} (${[...bot.channels.keys()].join(', ')}) runs ${engine?.title}${missing}`);
-    lines.push(`  Local chat  ${withLink ? running.loginLink(`/bots/${bot.name}/web/`) : `get a link with: farhand open --bot ${bot.name}`}`);
+    lines.push(
+      `  Local chat  ${withLink ? running.loginLink(`/bots/${bot.name}/web/`) : `get a link with: farhand open --bot ${bot.name}`}`,
+    );
   }
   return `${lines.join('\n')}\n`;
 }
@@ -23,7 +29,9 @@ function greeting(hub: Hub, running: RunningHub, withLink: boolean): string {
 export async function serve({ link = process.stdout.isTTY }: { link?: boolean }): Promise<void> {
   const log = createLogger((line) => process.stderr.write(line));
   const hub = new Hub(homeFolder(), log);
-  process.on('unhandledRejection', (reason) => log.error('Unhandled failure', { error: reason instanceof Error ? reason.stack : String(reason) }));
+  process.on('unhandledRejection', (reason) =>
+    log.error('Unhandled failure', { error: reason instanceof Error ? reason.stack : String(reason) }),
+  );
   process.on('uncaughtException', (error) => {
     log.error('The hub crashed', { error: error.stack });
     process.exit(1);

@@ -22,7 +22,8 @@ function complaint(issue: z.core.$ZodIssue): string {
       : issue.message.replace(/^Invalid input: expected (.*), received/, 'must be of type $1, not');
   }
   if (issue.code === 'invalid_value') return `must be one of ${issue.values.map((v) => JSON.stringify(v)).join(', ')}`;
-  if (issue.code === 'unrecognized_keys') return `has no key ${issue.keys.map((key) => `"${key}"`).join(', ')}: check its spelling`;
+  if (issue.code === 'unrecognized_keys')
+    return `has no key ${issue.keys.map((key) => `"${key}"`).join(', ')}: check its spelling`;
   return /^(must|is|has|needs) /.test(issue.message) ? issue.message : `is wrong: ${issue.message}`;
 }
 

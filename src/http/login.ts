@@ -8,14 +8,17 @@ const NEW_LINK = 'For a new link, run: farhand open';
 /** Browsers share cookies between ports, so each hub names its own. */
 const cookieName = (context: Context<NodeEnv>) => `farhand_${context.env.incoming.socket.localPort}`;
 
-const signedIn = (logins: Logins, context: Context<NodeEnv>) => logins.knows(getCookie(context, cookieName(context)) ?? '');
+const signedIn = (logins: Logins, context: Context<NodeEnv>) =>
+  logins.knows(getCookie(context, cookieName(context)) ?? '');
 
 export const loginRoute =
   (logins: Logins): Handler<NodeEnv> =>
   (context) => {
     const cookie = logins.redeem(context.req.query('token') ?? '');
-    if (!cookie && !signedIn(logins, context)) return context.text(`This link was used or has expired. ${NEW_LINK}`, 401);
-    if (cookie) setCookie(context, cookieName(context), cookie, { httpOnly: true, sameSite: 'Strict', maxAge: COOKIE_SECONDS });
+    if (!cookie && !signedIn(logins, context))
+      return context.text(`This link was used or has expired. ${NEW_LINK}`, 401);
+    if (cookie)
+      setCookie(context, cookieName(context), cookie, { httpOnly: true, sameSite: 'Strict', maxAge: COOKIE_SECONDS });
     const next = context.req.query('next') ?? '';
     return context.redirect(/^\/\w[\w/-]*$/.test(next) ? next : '/');
   };

@@ -6,7 +6,10 @@ import { messageOf } from '../core/errors.ts';
 import type { WiredBot } from './wired-bot.ts';
 
 /** What a channel would have to restart for. Access lists are the hub's business. */
-function signatureOf({ secrets, optionalSecrets = [] }: ChannelDefinition, { settings, env }: ChannelConfig<object>): string {
+function signatureOf(
+  { secrets, optionalSecrets = [] }: ChannelDefinition,
+  { settings, env }: ChannelConfig<object>,
+): string {
   const proxies = Object.keys(env).filter((name) => /_proxy$/i.test(name));
   const values = [...secrets, ...optionalSecrets, ...proxies].map((name) => env[name]);
   return JSON.stringify([{ ...settings, owners: [], users: [], groups: [] }, values]);
@@ -67,7 +70,11 @@ export class ChannelHost {
       press: (press) => receivePress(bot, name, press),
       store: bot.store(`channel:${name}`),
       folder: join(bot.paths.folder, 'channels', name),
-      commands: () => bot.commands().filter(({ hidden }) => !hidden).map(({ name, summary }) => ({ name, summary })),
+      commands: () =>
+        bot
+          .commands()
+          .filter(({ hidden }) => !hidden)
+          .map(({ name, summary }) => ({ name, summary })),
       locale: () => bot.locale,
       log: bot.log.child({ channel: name }),
     };

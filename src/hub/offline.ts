@@ -9,7 +9,10 @@ import { CAPABILITIES, CHANNELS } from './parts.ts';
 import { WiredBot } from './wired-bot.ts';
 
 export const unknownBot = (home: string, name: string): FarhandError =>
-  new FarhandError('not_found', `There is no bot "${name}". Name one with --bot: ${listBots(home).join(', ') || DEFAULT_BOT}.`);
+  new FarhandError(
+    'not_found',
+    `There is no bot "${name}". Name one with --bot: ${listBots(home).join(', ') || DEFAULT_BOT}.`,
+  );
 
 /** A bot for a process that is not the hub: no lock, no recovery, no channels and no sessions. */
 export function openOfflineBot(home: string, name: string): Bot {
@@ -18,7 +21,10 @@ export function openOfflineBot(home: string, name: string): Bot {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const config = readHubConfig(home);
   const log = createLogger((line) => process.stderr.write(line));
-  const pool = createEnginePool(config, { ports: async () => enginePorts(home, openHubDatabase(home), log), mcpUrl: async () => '' });
+  const pool = createEnginePool(config, {
+    ports: async () => enginePorts(home, openHubDatabase(home), log),
+    mcpUrl: async () => '',
+  });
   const bots = new Map<string, Bot>();
   const bot = new WiredBot({ home, config, capabilities: CAPABILITIES, channels: CHANNELS, bots }, name, pool, log);
   bots.set(name, bot);

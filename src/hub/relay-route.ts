@@ -3,7 +3,12 @@ import type { ServerResponse } from 'node:http';
 import { type Backend, failureOf } from '../mcp/backend.ts';
 import type { RelayLine, RelayOperation } from '../mcp/relay.ts';
 
-async function perform(backend: Backend, request: RelayOperation, progress: (text: string) => void, signal: AbortSignal): Promise<unknown> {
+async function perform(
+  backend: Backend,
+  request: RelayOperation,
+  progress: (text: string) => void,
+  signal: AbortSignal,
+): Promise<unknown> {
   switch (request.op) {
     case 'list':
       return backend.listTools();
@@ -20,7 +25,11 @@ async function perform(backend: Backend, request: RelayOperation, progress: (tex
 }
 
 /** The hub's side of the relay. A client that hangs up cancels its call. */
-export async function answerRelay(backend: () => Promise<Backend>, request: RelayOperation, response: ServerResponse): Promise<void> {
+export async function answerRelay(
+  backend: () => Promise<Backend>,
+  request: RelayOperation,
+  response: ServerResponse,
+): Promise<void> {
   const hangUp = new AbortController();
   const write = (line: RelayLine) => void response.write(`${JSON.stringify(line)}\n`);
   response.once('close', () => response.writableEnded || hangUp.abort());

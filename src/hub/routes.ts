@@ -21,7 +21,8 @@ export function hubRoutes(hub: Hub): RequestListener {
 
   app.all('/mcp', async (context) => {
     const holder = holders.find(bearerOf(context));
-    if (!holder) return rpcError(401, -32001, 'Send "Authorization: Bearer TOKEN". To get one: farhand token create NAME');
+    if (!holder)
+      return rpcError(401, -32001, 'Send "Authorization: Bearer TOKEN". To get one: farhand token create NAME');
     const body = context.req.method === 'POST' ? await readJsonBody(context.env.incoming) : undefined;
     return serveMcp(holder, context.req.raw, body);
   });
@@ -29,7 +30,11 @@ export function hubRoutes(hub: Hub): RequestListener {
   app.post('/relay', async (context) => {
     if (hashSecret(bearerOf(context)) !== hashSecret(hub.key)) return context.text('Wrong key.', 401);
     const request = (await readJsonBody(context.env.incoming)) as RelayOperation & { as: LocalIdentity };
-    await answerRelay(async () => localBackend(await hub.botNamed(request.as.bot), request.as), request, context.env.outgoing);
+    await answerRelay(
+      async () => localBackend(await hub.botNamed(request.as.bot), request.as),
+      request,
+      context.env.outgoing,
+    );
     return RESPONSE_ALREADY_SENT;
   });
 

@@ -12,7 +12,11 @@ import { CAPABILITIES, CHANNELS, ENGINES } from './parts.ts';
 const everyone = ({ owners, users, groups }: AccessLists) => [...owners, ...users, ...groups];
 
 export const CHANNEL_SECTIONS: Section<AccessLists>[] = CHANNELS.map(({ name, settings }) =>
-  defineSection(name, settings.prefault({}), (before, after) => gained(before.owners, after.owners) || gained(everyone(before), everyone(after))),
+  defineSection(
+    name,
+    settings.prefault({}),
+    (before, after) => gained(before.owners, after.owners) || gained(everyone(before), everyone(after)),
+  ),
 );
 
 export const BOT_MIGRATIONS: Migrations = {
@@ -30,13 +34,16 @@ export function settingsRules(name: string, paths: BotPaths): SettingsRules {
       const refuse = (problem: string) => new FarhandError('invalid_input', `${paths.config}: ${problem}`);
       const builtIn = ENGINES.builtIn.map((definition) => definition.name);
       for (const [key, { command }] of Object.entries(engines)) {
-        if (key !== key.toLowerCase()) throw refuse(`"engines.${key}" must be in lower case: write "${key.toLowerCase()}"`);
-        if (!builtIn.includes(key) && !command) throw refuse(`"engines.${key}" needs a "command", or one of these names: ${builtIn.join(', ')}`);
+        if (key !== key.toLowerCase())
+          throw refuse(`"engines.${key}" must be in lower case: write "${key.toLowerCase()}"`);
+        if (!builtIn.includes(key) && !command)
+          throw refuse(`"engines.${key}" needs a "command", or one of these names: ${builtIn.join(', ')}`);
       }
       const known = [...new Set([...builtIn, ...Object.keys(engines)])];
       if (!known.includes(engine)) throw refuse(`"engine" must be one of ${known.join(', ')}, not "${engine}"`);
       const channels = CHANNELS.map((channel) => channel.name);
-      if (home && !channels.includes(home.split(':')[0] ?? '')) throw refuse(`"home" must begin with one of ${channels.join(', ')}`);
+      if (home && !channels.includes(home.split(':')[0] ?? ''))
+        throw refuse(`"home" must begin with one of ${channels.join(', ')}`);
     },
   };
 }

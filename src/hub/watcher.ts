@@ -22,7 +22,10 @@ export class BotWatcher {
     const old = this.watchers;
     this.watchers = [root, ...listBots(this.home).map((name) => join(root, name))].flatMap((folder) => {
       try {
-        const watcher = watch(folder, (_event, file) => (folder === root || SETTINGS_FILES.has(file ?? '')) && this.notice());
+        const watcher = watch(
+          folder,
+          (_event, file) => (folder === root || SETTINGS_FILES.has(file ?? '')) && this.notice(),
+        );
         return [watcher.on('error', () => watcher.close()).unref()];
       } catch {
         return []; // Edits there still apply, at the next message or call.

@@ -80,7 +80,9 @@ export class WiredBot implements Bot {
   }
 
   commands(): Command[] {
-    return this.hub.capabilities.flatMap(({ commands = [] }) => commands).filter((command) => command.available?.(this) ?? true);
+    return this.hub.capabilities
+      .flatMap(({ commands = [] }) => commands)
+      .filter((command) => command.available?.(this) ?? true);
   }
 
   channelConfig<Values extends AccessLists>(channel: ChannelDefinition<Values>): ChannelConfig<Values> | undefined {
@@ -92,14 +94,22 @@ export class WiredBot implements Bot {
   home(): Conversation {
     const { access, conversations, hub } = this;
     const [, channel, chat, thread] = /^(\w+):([^/]+)(?:\/(.+))?$/.exec(this.settings.config.home ?? '') ?? [];
-    if (channel && chat) return conversations.at(channel, { chat, thread, private: !!access.roleOf({ channel, id: chat }) });
-    const running = hub.channels.filter((definition) => definition !== web && this.channelConfig(definition)).map(({ name }) => name);
-    const owner = running.length ? access.members().find((member) => member.role === 'owner' && running.includes(member.channel)) : undefined;
+    if (channel && chat)
+      return conversations.at(channel, { chat, thread, private: !!access.roleOf({ channel, id: chat }) });
+    const running = hub.channels
+      .filter((definition) => definition !== web && this.channelConfig(definition))
+      .map(({ name }) => name);
+    const owner = running.length
+      ? access.members().find((member) => member.role === 'owner' && running.includes(member.channel))
+      : undefined;
     return conversations.at(owner?.channel ?? web.name, { chat: owner?.id ?? LOCAL, private: true });
   }
 
   requireHub(): void {
     if (this.hub.running) return;
-    throw new FarhandError('unavailable', 'This needs a chat or an engine, and no hub is running. Start one: farhand serve');
+    throw new FarhandError(
+      'unavailable',
+      'This needs a chat or an engine, and no hub is running. Start one: farhand serve',
+    );
   }
 }

@@ -25,7 +25,11 @@ interface LongCall {
 export class LongCalls {
   private readonly parked = new Map<string, LongCall>();
 
-  run(patience: Patience, options: CallOptions, work: (options: CallOptions) => Promise<ToolResult>): Promise<ToolResult> {
+  run(
+    patience: Patience,
+    options: CallOptions,
+    work: (options: CallOptions) => Promise<ToolResult>,
+  ): Promise<ToolResult> {
     const abort = new AbortController();
     const call = { owner: patience.owner, abort, status: 'Still working', report: options.progress } as LongCall;
     const progress = (message: string) => {
@@ -45,7 +49,12 @@ export class LongCalls {
     return this.attend(call, patience, options, handle);
   }
 
-  private async attend(call: LongCall, { limitMs }: Patience, { signal, progress }: CallOptions, handle?: string): Promise<ToolResult> {
+  private async attend(
+    call: LongCall,
+    { limitMs }: Patience,
+    { signal, progress }: CallOptions,
+    handle?: string,
+  ): Promise<ToolResult> {
     const heartbeat = setInterval(() => progress(call.status), HEARTBEAT_MS);
     call.report = progress;
     try {

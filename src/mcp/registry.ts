@@ -22,7 +22,11 @@ export interface ToolShape {
 
 /** A dot reads as an underscore, and an engine's own prefix for our tools is dropped. */
 export const canonicalName = (name: string): string =>
-  name.trim().toLowerCase().replaceAll('.', '_').replace(/^mcp__farhand__/, '');
+  name
+    .trim()
+    .toLowerCase()
+    .replaceAll('.', '_')
+    .replace(/^mcp__farhand__/, '');
 
 export class Registry<Tool extends ToolShape> {
   private readonly byName = new Map<string, Tool>();
@@ -49,7 +53,9 @@ export function parseInput(tool: ToolShape, raw: unknown): Record<string, unknow
   }
   const known = Object.keys(tool.input.shape);
   // Models write null for what they mean to leave out.
-  const entries = Object.entries(given).filter(([key, value]) => value !== null || tool.input.shape[key]?.safeParse(null).success);
+  const entries = Object.entries(given).filter(
+    ([key, value]) => value !== null || tool.input.shape[key]?.safeParse(null).success,
+  );
   const problems = entries.filter(([key]) => !known.includes(key)).map(([key]) => unknownKey(key, known));
   const parsed = tool.input.safeParse(Object.fromEntries(entries));
   if (parsed.success && !problems.length) return parsed.data;

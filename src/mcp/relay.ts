@@ -36,14 +36,25 @@ export function relay<Value>(
   options: { signal?: AbortSignal; progress?(message: string): void } = {},
 ): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const lost = () => reject(new FarhandError('unavailable', 'The hub stopped before it answered. The call may have taken effect.'));
+    const lost = () =>
+      reject(new FarhandError('unavailable', 'The hub stopped before it answered. The call may have taken effect.'));
     const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json' };
     // A connection of its own, so that a reset always means this call and never an idle socket.
-    const target = { host: '127.0.0.1', port, path: '/relay', method: 'POST', headers, agent: false, signal: options.signal };
+    const target = {
+      host: '127.0.0.1',
+      port,
+      path: '/relay',
+      method: 'POST',
+      headers,
+      agent: false,
+      signal: options.signal,
+    };
     httpRequest(target, (response) => {
       if (response.statusCode !== 200) {
         response.resume();
-        reject(response.statusCode === 413 ? new FarhandError('over_limit', 'The input is larger than 8 MB.') : new NoHub());
+        reject(
+          response.statusCode === 413 ? new FarhandError('over_limit', 'The input is larger than 8 MB.') : new NoHub(),
+        );
         return;
       }
       createInterface({ input: response })

@@ -14,14 +14,22 @@ export interface Section<Value = unknown> {
   widens?(before: Value, after: Value): boolean;
 }
 
-export const defineSection = <Value>(key: string, schema: z.ZodType<Value>, widens?: Section<Value>['widens']): Section<Value> => ({
+export const defineSection = <Value>(
+  key: string,
+  schema: z.ZodType<Value>,
+  widens?: Section<Value>['widens'],
+): Section<Value> => ({
   key,
   schema,
   widens,
 });
 
 /** Checks a whole file. Every complaint names the file, the key and what would work. */
-export function parseSections(file: string, raw: Record<string, unknown>, sections: Section[]): Record<string, unknown> {
+export function parseSections(
+  file: string,
+  raw: Record<string, unknown>,
+  sections: Section[],
+): Record<string, unknown> {
   const keys = sections.map(({ key }) => key);
   const strays = Object.keys(raw).filter((key) => !keys.includes(key) && key !== '$schema');
   const problems = strays.map((key) => unknownKey(key, keys));
@@ -31,7 +39,8 @@ export function parseSections(file: string, raw: Record<string, unknown>, sectio
     if (parsed.success) values[key] = parsed.data;
     else problems.push(...describeIssues(parsed.error, [key]));
   }
-  if (problems.length) throw new FarhandError('invalid_input', problems.map((problem) => `${file}: ${problem}`).join('\n'));
+  if (problems.length)
+    throw new FarhandError('invalid_input', problems.map((problem) => `${file}: ${problem}`).join('\n'));
   return values;
 }
 
@@ -89,7 +98,10 @@ export const CORE_SECTIONS = {
   ui: defineSection('ui', word.pipe(z.enum(['summary', 'verbose'])).default('summary')),
   locale: defineSection(
     'locale',
-    word.transform((tag) => tag.replace(/[-_].*/, '')).pipe(z.enum(LOCALES)).default('en'),
+    word
+      .transform((tag) => tag.replace(/[-_].*/, ''))
+      .pipe(z.enum(LOCALES))
+      .default('en'),
   ),
   timezone: defineSection(
     'timezone',
@@ -97,11 +109,19 @@ export const CORE_SECTIONS = {
   ),
   home: defineSection(
     'home',
-    z.string().regex(/^[a-z]+:\S+$/, 'must name a conversation, such as "telegram:1001" or "telegram:-1001234/21"').optional(),
+    z
+      .string()
+      .regex(/^[a-z]+:\S+$/, 'must name a conversation, such as "telegram:1001" or "telegram:-1001234/21"')
+      .optional(),
     (before, after) => before !== after,
   ),
   mcpServers: defineSection('mcpServers', z.record(z.string(), mcpServer).default({}), (before, after) =>
-    gained(...([before, after].map((servers) => Object.entries(servers).map((entry) => JSON.stringify(entry))) as [string[], string[]])),
+    gained(
+      ...([before, after].map((servers) => Object.entries(servers).map((entry) => JSON.stringify(entry))) as [
+        string[],
+        string[],
+      ]),
+    ),
   ),
 };
 

@@ -131,7 +131,8 @@ export class Database {
   }
 }
 
-export const isStorageFailure = (error: unknown): boolean => /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN)/.test(systemCodeOf(error) ?? '');
+export const isStorageFailure = (error: unknown): boolean =>
+  /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN)/.test(systemCodeOf(error) ?? '');
 
 /** For a write that must not be dropped: it runs at once, and again each second while the disk refuses it. */
 export async function untilStored<Result>(write: () => Result): Promise<Result> {

@@ -33,12 +33,18 @@ export function readJsonObject(file: string): Record<string, unknown> {
 
 /** Names are read in any letter case, and a value that was pasted with its quotes loses them. */
 export function readEnv(file: string): Record<string, string> {
-  const lines = readText(file).replace(/\r\n?/g, '\n').replace(/^[ \t]+/gm, '');
+  const lines = readText(file)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^[ \t]+/gm, '');
   const entries = Object.entries(parseEnv(lines) as Record<string, string>);
   return Object.fromEntries(entries.map(([name, value]) => [name.trim().toUpperCase(), unquote(value)]));
 }
 
-export const unquote = (value: string): string => value.trim().replace(/^["'“‘](.*)["'”’]$/s, '$1').trim();
+export const unquote = (value: string): string =>
+  value
+    .trim()
+    .replace(/^["'“‘](.*)["'”’]$/s, '$1')
+    .trim();
 
 /** Replaces a file in one step, readable by its owner alone. A link to the file stays a link. */
 export function writePrivate(file: string, text: string): void {
@@ -49,13 +55,18 @@ export function writePrivate(file: string, text: string): void {
   renameSync(draft, target);
 }
 
-export const writeJson = (file: string, value: unknown): void => writePrivate(file, `${JSON.stringify(value, null, 2)}\n`);
+export const writeJson = (file: string, value: unknown): void =>
+  writePrivate(file, `${JSON.stringify(value, null, 2)}\n`);
 
 /** Sets values in a `.env` file and keeps its other lines. */
 export function updateEnv(file: string, values: Record<string, string>): void {
   const nameOf = (line: string) => /^\s*(?:export\s+)?(\w+)\s*=/.exec(line)?.[1]?.toUpperCase() ?? '';
-  const kept = readText(file).split(/\r?\n/).filter((line) => line && !Object.hasOwn(values, nameOf(line)));
-  const added = Object.entries(values).map(([name, value]) => `${name}=${/^[\w:./-]*$/.test(value) ? value : `'${value}'`}`);
+  const kept = readText(file)
+    .split(/\r?\n/)
+    .filter((line) => line && !Object.hasOwn(values, nameOf(line)));
+  const added = Object.entries(values).map(
+    ([name, value]) => `${name}=${/^[\w:./-]*$/.test(value) ? value : `'${value}'`}`,
+  );
   writePrivate(file, `${[...kept, ...added].join('\n')}\n`);
 }
 

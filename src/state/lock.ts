@@ -15,7 +15,10 @@ export function lockHome(home: string): { release(): void } {
     if (systemCodeOf(error) !== 'SQLITE_BUSY') throw error;
     const pid = readHubAddress(home)?.pid;
     const advice = 'Stop it first, or set FARHAND_HOME to another folder.';
-    throw new FarhandError('conflict', `A hub${pid ? ` (process ${pid})` : ''} is already running in ${home}. ${advice}`);
+    throw new FarhandError(
+      'conflict',
+      `A hub${pid ? ` (process ${pid})` : ''} is already running in ${home}. ${advice}`,
+    );
   }
   return { release: () => lock.close() };
 }

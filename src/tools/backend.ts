@@ -26,7 +26,9 @@ export function outsideCaller(bot: Bot, viewer: Viewer): Caller {
 
 function backendOf(bot: Bot, viewer: Viewer, patience: Patience, callerNow: () => Caller): Backend {
   const standing = { ...viewer, role: 'owner' as const };
-  const resources = bot.hub.capabilities.flatMap(({ name, resources }) => (resources && bot.tools.inScope(standing, name) ? [resources] : []));
+  const resources = bot.hub.capabilities.flatMap(({ name, resources }) =>
+    resources && bot.tools.inScope(standing, name) ? [resources] : [],
+  );
   const holding = (uri: string) => resources.find(({ prefix }) => uri.startsWith(prefix));
   return {
     async listTools() {
@@ -60,9 +62,14 @@ function backendOf(bot: Bot, viewer: Viewer, patience: Patience, callerNow: () =
   };
 }
 
-export function tokenBackend(bot: Bot, { name, tools, admin }: { name: string; tools?: string[]; admin: boolean }): Backend {
+export function tokenBackend(
+  bot: Bot,
+  { name, tools, admin }: { name: string; tools?: string[]; admin: boolean },
+): Backend {
   const viewer: Viewer = { door: 'token', tools, admin };
-  return backendOf(bot, viewer, { owner: `token ${name}`, limitMs: DEFAULT_LIMIT_MS }, () => outsideCaller(bot, viewer));
+  return backendOf(bot, viewer, { owner: `token ${name}`, limitMs: DEFAULT_LIMIT_MS }, () =>
+    outsideCaller(bot, viewer),
+  );
 }
 
 /** The CLI, the console and `farhand mcp`. Only the last has a client with a time limit. */

@@ -18,7 +18,9 @@ export interface Bot extends BotCore {
   /** Those that are available with this bot's settings. */
   commands(): Command[];
   /** Undefined while the channel's secrets are not set. */
-  channelConfig<Settings extends AccessLists>(channel: ChannelDefinition<Settings>): ChannelConfig<Settings> | undefined;
+  channelConfig<Settings extends AccessLists>(
+    channel: ChannelDefinition<Settings>,
+  ): ChannelConfig<Settings> | undefined;
 }
 
 export interface HubView {

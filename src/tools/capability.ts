@@ -33,8 +33,10 @@ export interface Capability {
 }
 
 /** A capability's one definition, which every door calls. Throw `FarhandError` for what the caller can mend. */
-export interface Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType<ToolResult> = z.ZodType<ToolResult>>
-  extends ToolShape {
+export interface Tool<
+  Input extends z.ZodObject = z.ZodObject,
+  Output extends z.ZodType<ToolResult> = z.ZodType<ToolResult>,
+> extends ToolShape {
   input: Input;
   output: Output;
   /** Checked before the handler runs. An owner who is asked sees the tool's name and input. */

@@ -25,7 +25,11 @@ export const folderOf = ({ bot, caller }: ToolContext): string =>
  * The one gate for a file that a tool takes off this machine. It resolves links, applies the
  * workspace rule, and asks where the rights say so. `tool` names the purpose on an approval.
  */
-export async function authorizeFile(context: ToolContext, tool: string, given: string): Promise<{ path: string; size: number }> {
+export async function authorizeFile(
+  context: ToolContext,
+  tool: string,
+  given: string,
+): Promise<{ path: string; size: number }> {
   const { bot, caller, locale } = context;
   const t = texts[locale];
   const workspace = caller.turn?.cwd ?? bot.sessions.folderOf(caller.conversation).cwd;
@@ -50,7 +54,11 @@ export async function authorizeFile(context: ToolContext, tool: string, given: s
   // An owner is not asked about a file that is not there; others do not learn what exists outside.
   if (inside || (caller.role === 'owner' && caller.door !== 'token')) check();
   const sensitive = isCredentialLike(path) || isCredentialLike(given);
-  await context.require({ right: inside ? 'use' : 'machine', action: { kind: 'read', tool, paths: [path] }, sensitive });
+  await context.require({
+    right: inside ? 'use' : 'machine',
+    action: { kind: 'read', tool, paths: [path] },
+    sensitive,
+  });
   // A link may have taken the file's place while an owner was deciding.
   if (realPath(workspace, path) !== path) throw new FarhandError('not_found', t.missing(given));
   return { path, size: check() };

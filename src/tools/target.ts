@@ -10,6 +10,7 @@ export const conversationInput = z.string().optional().describe('A conversationâ
 export function targetOf({ bot, caller }: ToolContext, key?: string): Conversation {
   if (key === undefined || key === caller.conversation.key) return bot.conversations.fresh(caller.conversation);
   const conversation = seesWholeBot(caller) ? bot.conversations.byKey(key) : undefined;
-  if (!conversation) throw new FarhandError('not_found', `There is no conversation "${key}". See: farhand session list`);
+  if (!conversation)
+    throw new FarhandError('not_found', `There is no conversation "${key}". See: farhand session list`);
   return conversation;
 }

@@ -14,7 +14,10 @@ type Viewer = Standing & Pick<Caller, 'tools'>;
 
 const NEVER_ABORTS = new AbortController().signal;
 
-const callKey = (tool: Tool, input: object) => createHash('sha1').update(tool.name + JSON.stringify(input)).digest('base64');
+const callKey = (tool: Tool, input: object) =>
+  createHash('sha1')
+    .update(tool.name + JSON.stringify(input))
+    .digest('base64');
 
 /** One bot's tools. Every door comes through here, so each call is parsed, authorised and logged once. */
 export class Toolbox implements ToolPort {
@@ -32,8 +35,11 @@ export class Toolbox implements ToolPort {
 
   /** Filtered by the token and by what is configured. Roles are checked at the call. */
   list(viewer: Viewer): ToolListing[] {
-    const mayEver = ({ right }: Tool) => typeof right !== 'string' || verdictOf({ ...viewer, role: 'owner' }, right, 'ask') !== 'never';
-    return this.registry.tools.filter((tool) => this.offered(viewer, tool) && mayEver(tool) && this.available(tool)).map(listingOf);
+    const mayEver = ({ right }: Tool) =>
+      typeof right !== 'string' || verdictOf({ ...viewer, role: 'owner' }, right, 'ask') !== 'never';
+    return this.registry.tools
+      .filter((tool) => this.offered(viewer, tool) && mayEver(tool) && this.available(tool))
+      .map(listingOf);
   }
 
   /** Throws unless each name is a capability or a tool. */
@@ -41,7 +47,10 @@ export class Toolbox implements ToolPort {
     const capabilities = [...new Set(this.capabilityOf.values())];
     const unknown = names.find((name) => !capabilities.includes(name) && !this.registry.find(name));
     if (unknown !== undefined) {
-      throw new FarhandError('invalid_input', `"${unknown}" is neither a tool nor one of these groups: ${capabilities.join(', ')}.`);
+      throw new FarhandError(
+        'invalid_input',
+        `"${unknown}" is neither a tool nor one of these groups: ${capabilities.join(', ')}.`,
+      );
     }
   }
 
@@ -51,7 +60,8 @@ export class Toolbox implements ToolPort {
 
   async call(caller: Caller, name: string, raw: unknown, options: Partial<CallOptions> = {}): Promise<ToolResult> {
     const tool = this.registry.find(name);
-    if (!tool) throw new FarhandError('not_found', `There is no tool "${excerpt(name)}". List the tools to see their names.`);
+    if (!tool)
+      throw new FarhandError('not_found', `There is no tool "${excerpt(name)}". List the tools to see their names.`);
     try {
       const result = await this.run(caller, tool, raw, options);
       if (tool.effect !== 'read') this.audit(caller, tool);
@@ -74,7 +84,10 @@ export class Toolbox implements ToolPort {
       progress,
       require: (need) => bot.policy.authorize(caller, need, signal),
       call: ((tool: Tool | string, input: unknown) =>
-        this.call(caller, typeof tool === 'string' ? tool : tool.name, input, { signal, progress })) as ToolContext['call'],
+        this.call(caller, typeof tool === 'string' ? tool : tool.name, input, {
+          signal,
+          progress,
+        })) as ToolContext['call'],
     };
   }
 
@@ -97,19 +110,27 @@ export class Toolbox implements ToolPort {
     if (tool.forPeople && (door === 'turn' || (door === 'token' && !admin))) return false;
     // Any call may end in a handle, so every scope includes the way to redeem one.
     if (tool.name === 'wait') return true;
-    return this.inScope(viewer, this.capabilityOf.get(tool) ?? '') || !!tools?.some((name) => this.registry.find(name) === tool);
+    return (
+      this.inScope(viewer, this.capabilityOf.get(tool) ?? '') ||
+      !!tools?.some((name) => this.registry.find(name) === tool)
+    );
   }
 
   private async run(caller: Caller, tool: Tool, raw: unknown, options: Partial<CallOptions>): Promise<ToolResult> {
     const { turn } = caller;
     if (!this.offered(caller, tool)) {
-      const advice = caller.door === 'token' ? 'Use a token with a wider --tools, or with --admin.' : 'Ask the person to do it.';
+      const advice =
+        caller.door === 'token' ? 'Use a token with a wider --tools, or with --admin.' : 'Ask the person to do it.';
       throw new FarhandError('forbidden', `This caller may not use ${tool.name}. ${advice}`);
     }
-    if (!this.available(tool)) throw new FarhandError('not_configured', `${tool.name} is not set up for this bot. See: farhand doctor`);
+    if (!this.available(tool))
+      throw new FarhandError('not_configured', `${tool.name} is not set up for this bot. See: farhand doctor`);
     const input = parseInput(tool, raw);
     const signals = [options.signal, turn?.signal].filter((signal) => signal !== undefined);
-    const context = this.context(caller, { ...options, signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0] });
+    const context = this.context(caller, {
+      ...options,
+      signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
+    });
     context.signal.throwIfAborted();
     const right = typeof tool.right === 'string' ? tool.right : tool.right(input, context);
     const action = {
@@ -128,9 +149,22 @@ export class Toolbox implements ToolPort {
   private audit(caller: Caller, tool: Tool, error?: unknown): void {
     const { db, events, log } = this.bot;
     const failure = error === undefined ? undefined : failureOf(error);
-    const data = { tool: tool.name, door: caller.door, error: failure?.code, problem: failure && excerpt(failure.message, 200) };
+    const data = {
+      tool: tool.name,
+      door: caller.door,
+      error: failure?.code,
+      problem: failure && excerpt(failure.message, 200),
+    };
     try {
-      db.quickTransaction(() => events.record({ type: 'tool.called', conversation: caller.conversation.id, turn: caller.turn?.id, by: caller, data }));
+      db.quickTransaction(() =>
+        events.record({
+          type: 'tool.called',
+          conversation: caller.conversation.id,
+          turn: caller.turn?.id,
+          by: caller,
+          data,
+        }),
+      );
     } catch (refusal) {
       // The call has happened, and its caller must hear that.
       log.error('A tool call could not be logged', { tool: tool.name, error: messageOf(refusal) });

@@ -19,7 +19,8 @@ const MAX_PROMPT_LENGTH = 2_000_000;
 /** A turn that starts sooner than this was never noticeably queued. */
 const QUEUE_NOTICE_MS = 400;
 
-const needsFetching = ({ partial, attachments, quote }: InboundMessage) => partial || attachments.length || quote?.attachments?.length;
+const needsFetching = ({ partial, attachments, quote }: InboundMessage) =>
+  partial || attachments.length || quote?.attachments?.length;
 
 /** One turn at a time in each conversation, conversations side by side, under the hub's cap. */
 export class TurnQueue {
@@ -61,7 +62,15 @@ export class TurnQueue {
       phase = !request.messages?.some(needsFetching) && sessions.isWarm(conversation) ? 'running' : 'preparing';
     }
     return db.transaction(() => {
-      const turn = new Turn(this.bot, this.slots, this.store.insert(conversation.id, request, phase), conversation, request, phase, options);
+      const turn = new Turn(
+        this.bot,
+        this.slots,
+        this.store.insert(conversation.id, request, phase),
+        conversation,
+        request,
+        phase,
+        options,
+      );
       const data = { origin: request.origin.kind, words: excerpt(words, 200) };
       events.record({ type: 'turn.accepted', conversation: conversation.id, turn: turn.id, by: request.by, data });
       db.afterCommit(() => {
@@ -86,7 +95,8 @@ export class TurnQueue {
   awaitingPieces(channel: string, { place, sender }: InboundMessage): Turn | undefined {
     return [...this.held.keys()].find(({ conversation, request }) => {
       const first = request.messages?.[0];
-      const samePlace = conversation.channel === channel && first?.place.chat === place.chat && first.place.thread === place.thread;
+      const samePlace =
+        conversation.channel === channel && first?.place.chat === place.chat && first.place.thread === place.thread;
       return samePlace && first?.sender.id === sender.id;
     });
   }
@@ -154,12 +164,16 @@ export class TurnQueue {
     clearTimeout(this.held.get(turn));
     this.held.delete(turn);
     if (holdMs) {
-      this.held.set(turn, setTimeout(() => this.hold(turn), holdMs));
+      this.held.set(
+        turn,
+        setTimeout(() => this.hold(turn), holdMs),
+      );
       return;
     }
     if (this.draining && turn.request.awaited) this.stop(turn);
     this.advance(turn.conversation.id);
-    if (turn.startedAt === undefined && turn.request.show === 'live') setTimeout(() => this.announceQueued(turn), QUEUE_NOTICE_MS).unref();
+    if (turn.startedAt === undefined && turn.request.show === 'live')
+      setTimeout(() => this.announceQueued(turn), QUEUE_NOTICE_MS).unref();
   }
 
   private announceQueued(turn: Turn): void {
@@ -168,7 +182,9 @@ export class TurnQueue {
     if (ahead < 0 || turn.startedAt !== undefined || !this.bot.db.sqlite.open) return;
     turn.waited = true;
     const markdown = this.draining ? t.queuedForRestart : ahead ? t.queued(ahead) : t.hubBusy;
-    void untilStored(() => this.bot.outbox.post(turn.conversation, { markdown, replyTo: turn.request.messages?.[0]?.id }));
+    void untilStored(() =>
+      this.bot.outbox.post(turn.conversation, { markdown, replyTo: turn.request.messages?.[0]?.id }),
+    );
   }
 
   private advance(conversation: number): void {
@@ -198,7 +214,9 @@ export class TurnQueue {
     // No engine has seen it, so a shutdown leaves it for the next start.
     const postponed = ending.result.outcome === 'interrupted' && turn.phase !== 'running' && !turn.request.awaited;
     try {
-      await untilStored(() => db.quickTransaction(() => (postponed ? this.store.requeue(turn.id) : recordEnding(this.bot, turn, ending))));
+      await untilStored(() =>
+        db.quickTransaction(() => (postponed ? this.store.requeue(turn.id) : recordEnding(this.bot, turn, ending))),
+      );
     } catch (error) {
       log.error('A turn could not be closed', { turn: turn.id, error: messageOf(error) });
     }

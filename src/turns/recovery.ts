@@ -45,7 +45,10 @@ export function recoverTurns(bot: BotCore, runQueued: boolean): void {
       if (result.problem && request.show !== 'none') {
         const markdown = [request.heading, escapeMarkdown(result.problem)].filter(Boolean).join('\n\n');
         const notice = { markdown, buttons: [[continueButton(bot, id)]], replyTo: request.messages?.[0]?.id };
-        bot.outbox.post(conversation, notice, { turn: id, replaces: request.show === 'live' ? viewId(id, stored.views) : undefined });
+        bot.outbox.post(conversation, notice, {
+          turn: id,
+          replaces: request.show === 'live' ? viewId(id, stored.views) : undefined,
+        });
       }
       recordResult(bot, turn, { result });
     }

@@ -24,8 +24,10 @@ export const turnTexts = defineTexts({
     folderGone: (folder: string) => `The folder ${folder} is gone. Pick another with /workspace.`,
     failure: {
       missing: (engine: string, fix: string) => `${engine} could not be started. Install it: ${fix}`,
-      login: (engine: string, fix: string) => `${engine} is not logged in, or the login has expired. On the computer, run: ${fix}`,
-      limit: (engine: string, reset?: string) => `${engine} has reached its usage limit${reset ? `, which resets ${reset}` : ''}.`,
+      login: (engine: string, fix: string) =>
+        `${engine} is not logged in, or the login has expired. On the computer, run: ${fix}`,
+      limit: (engine: string, reset?: string) =>
+        `${engine} has reached its usage limit${reset ? `, which resets ${reset}` : ''}.`,
       session: (engine: string) => `${engine} could not resume this session. Your next message starts a new one.`,
       context: (engine: string) => `The session is too long for ${engine}. Send /compact, or /new.`,
       crashed: (engine: string) => `${engine} quit before the turn was finished. It was not run again.`,

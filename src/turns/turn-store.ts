@@ -55,7 +55,8 @@ export class TurnStore {
   }
 
   end(id: number, outcome: TurnOutcome, facts: { answer: string; engine?: string; prompt?: string }): void {
-    const sql = 'UPDATE turns SET state = ?, ended_at = ?, answer = ?, engine = ?, prompt = coalesce(?, prompt) WHERE id = ?';
+    const sql =
+      'UPDATE turns SET state = ?, ended_at = ?, answer = ?, engine = ?, prompt = coalesce(?, prompt) WHERE id = ?';
     this.db.run(sql, outcome, Date.now(), facts.answer, facts.engine, facts.prompt, id);
   }
 
@@ -69,7 +70,12 @@ export class TurnStore {
 
   /** A conversation's ended turns after a given one, the newest first. */
   history(conversation: Conversation, { after = 0, limit }: { after?: number; limit: number }): StoredTurn[] {
-    return this.select('conversation = ? AND id > ? AND ended_at IS NOT NULL ORDER BY id DESC LIMIT ?', conversation.id, after, limit);
+    return this.select(
+      'conversation = ? AND id > ? AND ended_at IS NOT NULL ORDER BY id DESC LIMIT ?',
+      conversation.id,
+      after,
+      limit,
+    );
   }
 
   lastAnswer(conversation: Conversation): string | undefined {
@@ -78,7 +84,10 @@ export class TurnStore {
   }
 
   private select(where: string, ...values: number[]): StoredTurn[] {
-    const rows = this.db.all<Omit<StoredTurn, 'request'> & { request: string }>(`SELECT ${COLUMNS} FROM turns WHERE ${where}`, ...values);
+    const rows = this.db.all<Omit<StoredTurn, 'request'> & { request: string }>(
+      `SELECT ${COLUMNS} FROM turns WHERE ${where}`,
+      ...values,
+    );
     return rows.map((row) => ({ ...row, request: JSON.parse(row.request) }));
   }
 }

@@ -145,7 +145,11 @@ export class Turn implements TurnRecord {
       id: viewId(this.id, this.views),
       messageId: this.request.messages?.at(-1)?.id,
       stopData: () => {
-        stopData ??= bot.outbox.buttons.issue(conversation.id, { label: '⏹', command: `/stop ${this.id}`, keep: true }).data;
+        stopData ??= bot.outbox.buttons.issue(conversation.id, {
+          label: '⏹',
+          command: `/stop ${this.id}`,
+          keep: true,
+        }).data;
         return stopData;
       },
       state: () => this.progress.state(conversation.preferences.ui ?? bot.settings.config.ui, this.usesTags),
@@ -153,7 +157,10 @@ export class Turn implements TurnRecord {
   }
 
   private closeView(outcome: TurnResult['outcome'], replaced: boolean): void {
-    this.view?.end(outcome === 'done' || outcome === 'paused' ? 'done' : outcome === 'stopped' ? 'stopped' : 'failed', replaced);
+    this.view?.end(
+      outcome === 'done' || outcome === 'paused' ? 'done' : outcome === 'stopped' ? 'stopped' : 'failed',
+      replaced,
+    );
     this.view = undefined;
   }
 }

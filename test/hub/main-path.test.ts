@@ -16,7 +16,11 @@ describe.each(['claude', 'codex'])('from Telegram through the real %s', (engine)
 
   test('a file written after an approval arrives by MCP with the same bytes', async () => {
     const path = join(hub.workspace, 'My Reports', '会议 纪要—三月.md');
-    const prompt = hub.model.script({ write: { path, content: '# 三月\nAll green.\n' } }, { tool: 'send_file', input: { path } }, 'Sent it.');
+    const prompt = hub.model.script(
+      { write: { path, content: '# 三月\nAll green.\n' } },
+      { tool: 'send_file', input: { path } },
+      'Sent it.',
+    );
     chat.say(prompt.text);
     const card = await chat.press('Allow');
     expect(card.text).toContain('All green.');
@@ -30,7 +34,10 @@ describe.each(['claude', 'codex'])('from Telegram through the real %s', (engine)
 
   test('the same works by inline tag, which the person never sees', async () => {
     const tag = '[tool:{"name":"send.file","payload":{"path":"tagged.txt"}}]';
-    const prompt = hub.model.script({ write: { path: join(hub.workspace, 'tagged.txt'), content: 'by tag\n' } }, { text: `Here it is. ${tag}`, wordMs: 5 });
+    const prompt = hub.model.script(
+      { write: { path: join(hub.workspace, 'tagged.txt'), content: 'by tag\n' } },
+      { text: `Here it is. ${tag}`, wordMs: 5 },
+    );
     chat.say(prompt.text);
     await chat.press('Allow');
     expect((await chat.seesFile('tagged.txt')).file.bytes.toString()).toBe('by tag\n');

@@ -11,7 +11,11 @@ export function chatOn(platform: Platform, { from, place }: { from?: string; pla
   const shown = () => platform.shown(where);
   const waitFor = (test, what): Promise<Shown> =>
     until(() => shown().find((message) => !earlier.has(message.id) && test(message))).catch(() => {
-      throw new Error(`The chat never showed ${what}. It shows:\n${shown().map(({ text }) => `- ${text.slice(0, 300)}`).join('\n')}`);
+      throw new Error(
+        `The chat never showed ${what}. It shows:\n${shown()
+          .map(({ text }) => `- ${text.slice(0, 300)}`)
+          .join('\n')}`,
+      );
     });
 
   const chat = {
@@ -23,7 +27,8 @@ export function chatOn(platform: Platform, { from, place }: { from?: string; pla
     },
     sees: (wanted: string | RegExp) => waitFor(({ text }) => holds(text, wanted), wanted),
     seesFile: (name: string) => waitFor(({ file }) => file?.name === name, name),
-    seesButton: (label: string) => waitFor(({ buttons }) => buttons.some((button) => button.startsWith(label)), `a button ${label}`),
+    seesButton: (label: string) =>
+      waitFor(({ buttons }) => buttons.some((button) => button.startsWith(label)), `a button ${label}`),
     /** Says something, and waits for the reply. */
     ask(text: string, reply: string | RegExp, options?: SayOptions) {
       chat.say(text, options);

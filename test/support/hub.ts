@@ -47,8 +47,11 @@ export async function makeHub(setup: HubSetup = {}) {
 
   for (const [name, { platforms = [], config = {}, env: secrets }] of Object.entries(bots)) {
     const engines = { claude: engineLaunch('claude', model, folder), codex: engineLaunch('codex', model, folder) };
-    for (const [engine, own] of Object.entries<any>(config.engines ?? {})) engines[engine] = { ...engines[engine], ...own };
-    const sections = Object.fromEntries(platforms.map((each) => [each.name, { ...each.settings, ...config[each.name] }]));
+    for (const [engine, own] of Object.entries<any>(config.engines ?? {}))
+      engines[engine] = { ...engines[engine], ...own };
+    const sections = Object.fromEntries(
+      platforms.map((each) => [each.name, { ...each.settings, ...config[each.name] }]),
+    );
     const lines = Object.entries(Object.assign({}, ...platforms.map((each) => each.env), secrets));
     mkdirSync(join(botFolder(name), 'workspace'), { recursive: true });
     writeFileSync(join(botFolder(name), 'config.json'), JSON.stringify({ ...config, ...sections, engines }));
@@ -71,7 +74,11 @@ export async function makeHub(setup: HubSetup = {}) {
 
     async start() {
       const from = hub.output.length;
-      const started = spawn(process.execPath, [FARHAND, 'serve'], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+      const started = spawn(process.execPath, [FARHAND, 'serve'], {
+        env,
+        cwd: folder,
+        stdio: ['ignore', 'pipe', 'pipe'],
+      });
       child = started;
       hub.pid = started.pid;
       for (const stream of [started.stdout, started.stderr]) {
@@ -113,7 +120,9 @@ export async function makeHub(setup: HubSetup = {}) {
 
     /** `farhand call`. Resolves with the result, or throws an error with the failure's `code` and `message`. */
     async call(tool, input = {}, bot = 'default') {
-      const { code, stdout, stderr } = await hub.cli(['call', tool, '-', '--bot', bot], { input: JSON.stringify(input) });
+      const { code, stdout, stderr } = await hub.cli(['call', tool, '-', '--bot', bot], {
+        input: JSON.stringify(input),
+      });
       const printed = JSON.parse(stdout || JSON.stringify({ error: { message: stderr } }));
       if (code) throw Object.assign(new Error(), printed.error);
       return printed;
@@ -124,9 +133,17 @@ export async function makeHub(setup: HubSetup = {}) {
       const client = new Client({ name: 'test', version: '1' });
       const name = `test ${clients.push(client)}`;
       const { url, token } = await hub.call('token_create', { name, ...grant }, bot);
-      await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: { authorization: `Bearer ${token}` } } }));
+      await client.connect(
+        new StreamableHTTPClientTransport(new URL(url), {
+          requestInit: { headers: { authorization: `Bearer ${token}` } },
+        }),
+      );
       const call = async (tool, input = {}, options?) => {
-        const { isError, structuredContent }: any = await client.callTool({ name: tool, arguments: input }, undefined, options);
+        const { isError, structuredContent }: any = await client.callTool(
+          { name: tool, arguments: input },
+          undefined,
+          options,
+        );
         if (isError) throw Object.assign(new Error(), structuredContent.error);
         return structuredContent;
       };

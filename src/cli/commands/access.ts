@@ -12,9 +12,14 @@ interface Listed {
   pairing: (Omit<Member, 'role'> & { code: string })[];
 }
 
-const roleOption = () => new Option('--role <role>', 'an owner runs the machine; a user may only talk to the agent').choices(['owner', 'user']);
+const roleOption = () =>
+  new Option('--role <role>', 'an owner runs the machine; a user may only talk to the agent').choices([
+    'owner',
+    'user',
+  ]);
 const channelOption = () => new Option('--channel <name>', 'which channel; needed if the bot has several');
-const admitted = ({ name, channel, id, role }: Member) => `${name} (${channel} ${id}) is now ${role === 'owner' ? 'an owner' : 'a user'}.`;
+const admitted = ({ name, channel, id, role }: Member) =>
+  `${name} (${channel} ${id}) is now ${role === 'owner' ? 'an owner' : 'a user'}.`;
 
 function formatList({ policy, people, groups, pairing }: Listed): string {
   const rows = [
@@ -31,7 +36,9 @@ export function define(command: Command): void {
   verb('pair', 'let in the person who was given this code; the first becomes the owner')
     .argument('<code>')
     .addOption(roleOption())
-    .action((code: string, options: Options) => report(options, callTool<Member>(options.bot, 'access_pair', { code, role: options.role }), admitted));
+    .action((code: string, options: Options) =>
+      report(options, callTool<Member>(options.bot, 'access_pair', { code, role: options.role }), admitted),
+    );
 
   verb('allow', 'let a person in by their id, as a user unless --role says otherwise')
     .argument('<id>')
@@ -54,5 +61,7 @@ export function define(command: Command): void {
 
   verb('policy', 'choose whether strangers are offered a pairing code (pairing) or get silence (allowlist)')
     .addArgument(new Argument('<policy>').choices(['pairing', 'allowlist']))
-    .action((policy: string, options: Options) => report(options, callTool(options.bot, 'access_policy', { policy }), () => `Policy: ${policy}`));
+    .action((policy: string, options: Options) =>
+      report(options, callTool(options.bot, 'access_policy', { policy }), () => `Policy: ${policy}`),
+    );
 }

@@ -9,7 +9,10 @@ export function define(command: Command): void {
     .option('--conversation <name>', 'keep the session under this name, and go on with it next time')
     .action(async (words: string[], options: CommonOptions & { conversation?: string }) => {
       const prompt = words.join(' ') === '-' ? await text(process.stdin) : words.join(' ');
-      const asking = callTool<{ answer: string }>(options.bot, 'turn_run', { prompt, conversation: options.conversation });
+      const asking = callTool<{ answer: string }>(options.bot, 'turn_run', {
+        prompt,
+        conversation: options.conversation,
+      });
       return report(options, asking, ({ answer }) => answer);
     });
 }

@@ -8,7 +8,10 @@ function parseJson(source: string): unknown {
   try {
     return source.trim() ? JSON.parse(source) : {};
   } catch {
-    throw new FarhandError('invalid_input', `The input is not valid JSON. Put it in single quotes: '{"prompt":"Hello"}'`);
+    throw new FarhandError(
+      'invalid_input',
+      `The input is not valid JSON. Put it in single quotes: '{"prompt":"Hello"}'`,
+    );
   }
 }
 

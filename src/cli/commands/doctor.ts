@@ -26,11 +26,17 @@ export function define(command: Command): void {
   withCommon(command)
     .option('--repair', 'mend what can be mended')
     .action(async (options: CommonOptions & { repair?: boolean }) => {
-      const checks = await runChecks(options.bot ?? impliedBot(homeFolder()), !!options.repair).catch((error): Check[] => [
-        { name: 'config', status: 'fail', detail: messageOf(error) },
-      ]);
-      const lines = checks.map(({ name, status, detail, fix }) => `${MARKS[status]} ${name}: ${detail}${fix ? `\n  Fix: ${fix}` : ''}`);
-      await report(options, () => ({ checks }), () => redact(lines.join('\n')));
+      const checks = await runChecks(options.bot ?? impliedBot(homeFolder()), !!options.repair).catch(
+        (error): Check[] => [{ name: 'config', status: 'fail', detail: messageOf(error) }],
+      );
+      const lines = checks.map(
+        ({ name, status, detail, fix }) => `${MARKS[status]} ${name}: ${detail}${fix ? `\n  Fix: ${fix}` : ''}`,
+      );
+      await report(
+        options,
+        () => ({ checks }),
+        () => redact(lines.join('\n')),
+      );
       if (checks.some(({ status }) => status === 'fail')) process.exitCode = 1;
     });
 }

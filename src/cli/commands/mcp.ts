@@ -6,7 +6,9 @@ import { commaList, withBot } from '../output.ts';
 /** An engine already has the tools, mounted with its own turn's rights. */
 const NOTHING: Backend = {
   listTools: async () => [],
-  callTool: async () => ({ error: { code: 'forbidden', message: 'Use the tools of the server named farhand.', retry: false } }),
+  callTool: async () => ({
+    error: { code: 'forbidden', message: 'Use the tools of the server named farhand.', retry: false },
+  }),
   listResources: async () => ({ resources: [] }),
   readResource: async () => undefined,
   watchResources() {},

@@ -13,7 +13,13 @@ export function define(command: Command): void {
     .option('--image <path>', 'an image to send; may be repeated', collect)
     .action(async (words: string[], options: CommonOptions & { file?: string[]; image?: string[] }) => {
       const message = words.join(' ') === '-' ? await text(process.stdin) : words.join(' ');
-      const sending = callTool<{ receipts: SendReceipt[] }>(options.bot, 'send_batch', { message, files: options.file, images: options.image });
-      return report(options, sending, ({ receipts }) => table(receipts.map(({ status, name = 'message' }) => [status, name])));
+      const sending = callTool<{ receipts: SendReceipt[] }>(options.bot, 'send_batch', {
+        message,
+        files: options.file,
+        images: options.image,
+      });
+      return report(options, sending, ({ receipts }) =>
+        table(receipts.map(({ status, name = 'message' }) => [status, name])),
+      );
     });
 }

@@ -16,7 +16,7 @@ const PLATFORMS = CHANNELS.filter((channel) => channel.setup);
 
 const flagOf = (name: string) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
-async function prompted<Value>(ask: (prompts: typeof import('@clack/prompts')) => Promise<Value | symbol>): Promise<Value> {
+async function prompted(ask: (prompts: typeof import('@clack/prompts')) => Promise<string | symbol>): Promise<string> {
   const answer = await ask(await import('@clack/prompts'));
   if (typeof answer === 'symbol') throw new FarhandError('cancelled', 'Nothing was changed.');
   return answer;
@@ -29,15 +29,20 @@ function dialogueOf(options: Options): SetupDialogue {
     async ask(flag, message, { secret } = {}) {
       const given = options[flag];
       if (given !== undefined) return unquote(given);
-      if (!process.stdin.isTTY) throw new FarhandError('invalid_input', `There is no terminal to ask at. Pass ${flagOf(flag)}.`);
-      return unquote((await prompted((prompts) => (secret ? prompts.password({ message }) : prompts.text({ message })))) ?? '');
+      if (!process.stdin.isTTY)
+        throw new FarhandError('invalid_input', `There is no terminal to ask at. Pass ${flagOf(flag)}.`);
+      return unquote(await prompted((prompts) => (secret ? prompts.password({ message }) : prompts.text({ message }))));
     },
   };
 }
 
 async function pickPlatform(name?: string): Promise<ChannelDefinition | undefined> {
   const options = PLATFORMS.map(({ name: value, title: label }) => ({ value, label }));
-  const picked = name ?? (process.stdin.isTTY ? await prompted((prompts) => prompts.select({ message: 'Which platform?', options })) : options[0]?.value);
+  const picked =
+    name ??
+    (process.stdin.isTTY
+      ? await prompted((prompts) => prompts.select({ message: 'Which platform?', options }))
+      : options[0]?.value);
   return PLATFORMS.find((platform) => platform.name === picked);
 }
 
@@ -67,12 +72,15 @@ export function define(command: Command): void {
   withCommon(command).addArgument(new Argument('[platform]').choices(PLATFORMS.map(({ name }) => name)));
   const flags = new Map<string, string[]>();
   for (const { name, setup } of PLATFORMS) {
-    for (const [flag, help] of Object.entries(setup?.flags ?? {})) flags.set(flagOf(flag), [...(flags.get(flagOf(flag)) ?? []), `${name}: ${help}`]);
+    for (const [flag, help] of Object.entries(setup?.flags ?? {}))
+      flags.set(flagOf(flag), [...(flags.get(flagOf(flag)) ?? []), `${name}: ${help}`]);
   }
   for (const [flag, helps] of flags) command.option(`${flag} <value>`, helps.join('; '));
   command.action((name: string | undefined, options: Options) =>
     report(options, setUp(name, options), ({ hasOwner, hubRunning }) => {
-      const start = hubRunning ? 'Saved. The running hub takes it up by itself.' : 'Saved. Start the hub: farhand serve';
+      const start = hubRunning
+        ? 'Saved. The running hub takes it up by itself.'
+        : 'Saved. Start the hub: farhand serve';
       return `${start}\nThen write to the bot${hasOwner ? '.' : ', and it replies with the command that pairs you.'}`;
     }),
   );

@@ -43,7 +43,11 @@ export async function callTool(
   const outcome = await backend.callTool(params.name, params.arguments, { signal, progress });
   const structuredContent = 'error' in outcome ? outcome : outcome.result;
   const text = 'error' in outcome ? outcome.error.message : JSON.stringify(structuredContent);
-  return { content: [{ type: 'text' as const, text }], structuredContent, ...('error' in outcome && { isError: true }) };
+  return {
+    content: [{ type: 'text' as const, text }],
+    structuredContent,
+    ...('error' in outcome && { isError: true }),
+  };
 }
 
 const RESOURCE_NOT_FOUND = -32002;

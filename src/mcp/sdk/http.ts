@@ -82,15 +82,22 @@ export async function serveMcp(holder: TokenHolder, request: Request, parsedBody
     known.sessions.set(sessionId, session);
     return session.transport.handleRequest(request, { parsedBody });
   }
-  if (method === 'initialize') return (await openSession(holder, known)).transport.handleRequest(request, { parsedBody });
+  if (method === 'initialize')
+    return (await openSession(holder, known)).transport.handleRequest(request, { parsedBody });
 
   // Told apart here and not by the SDK's own test, so that a hub with no such client never loads that SDK.
   const claimsNewProtocol =
-    params?._meta?.['io.modelcontextprotocol/protocolVersion'] || (request.headers.get('mcp-protocol-version') ?? '') >= '2026';
+    params?._meta?.['io.modelcontextprotocol/protocolVersion'] ||
+    (request.headers.get('mcp-protocol-version') ?? '') >= '2026';
   if (claimsNewProtocol && !holder.engine) {
     known.stateless ??= import('./stateless.ts').then((sdk) => sdk.statelessHandler(holder.backend, holder.signal));
     return (await known.stateless).fetch(request, { parsedBody });
   }
   if (method === 'server/discover') return rpcError(200, -32601, 'Send initialize.', id);
-  return rpcError(400, -32600, 'Send a JSON-RPC initialize request first, then its Mcp-Session-Id with every request.', id);
+  return rpcError(
+    400,
+    -32600,
+    'Send a JSON-RPC initialize request first, then its Mcp-Session-Id with every request.',
+    id,
+  );
 }

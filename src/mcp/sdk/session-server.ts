@@ -13,7 +13,10 @@ import { callTool, readResource, SERVER_INFO, SERVER_OPTIONS } from './handlers.
 
 /** The server for one session of a 2025 client, over either transport. Engines are offered no resources. */
 export function sessionServer(backend: Backend, options: { resources: boolean; closed?(): void }): Server {
-  const server = new Server(SERVER_INFO, options.resources ? SERVER_OPTIONS : { ...SERVER_OPTIONS, capabilities: { tools: {} } });
+  const server = new Server(
+    SERVER_INFO,
+    options.resources ? SERVER_OPTIONS : { ...SERVER_OPTIONS, capabilities: { tools: {} } },
+  );
   const closing = new AbortController();
   server.onclose = () => {
     closing.abort();
@@ -33,7 +36,9 @@ function serveResources(server: Server, backend: Backend, closing: AbortSignal):
   const changed = (uri: string) => {
     if (subscribed.has(uri)) server.sendResourceUpdated({ uri }).catch(() => subscribed.delete(uri));
   };
-  server.setRequestHandler(ListResourcesRequestSchema, async ({ params }) => ({ ...(await backend.listResources(params?.cursor)) }));
+  server.setRequestHandler(ListResourcesRequestSchema, async ({ params }) => ({
+    ...(await backend.listResources(params?.cursor)),
+  }));
   server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({ resourceTemplates: [] }));
   server.setRequestHandler(ReadResourceRequestSchema, ({ params }) => readResource(backend, params.uri));
   server.setRequestHandler(SubscribeRequestSchema, ({ params }) => {

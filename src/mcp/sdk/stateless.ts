@@ -8,8 +8,12 @@ export function statelessHandler(backend: Backend, signal: AbortSignal): McpHttp
     () => {
       const server = new Server(SERVER_INFO, SERVER_OPTIONS);
       server.setRequestHandler('tools/list', async () => ({ tools: (await backend.listTools()) as Tool[] }));
-      server.setRequestHandler('tools/call', ({ params }, { mcpReq }) => callTool(backend, params, mcpReq.signal, mcpReq.notify));
-      server.setRequestHandler('resources/list', async ({ params }) => ({ ...(await backend.listResources(params?.cursor)) }));
+      server.setRequestHandler('tools/call', ({ params }, { mcpReq }) =>
+        callTool(backend, params, mcpReq.signal, mcpReq.notify),
+      );
+      server.setRequestHandler('resources/list', async ({ params }) => ({
+        ...(await backend.listResources(params?.cursor)),
+      }));
       server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
       server.setRequestHandler('resources/read', ({ params }) => readResource(backend, params.uri));
       return server;

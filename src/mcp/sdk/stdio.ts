@@ -10,7 +10,11 @@ export async function serveStdio(backend: Backend): Promise<void> {
   // The SDK drops a line that it cannot read; the client should hear why.
   server.onerror = (error) => {
     if (error.name !== 'SyntaxError' && error.name !== 'ZodError') return;
-    const reply = { jsonrpc: '2.0', id: null, error: { code: -32700, message: 'Each line must be one JSON-RPC message.' } };
+    const reply = {
+      jsonrpc: '2.0',
+      id: null,
+      error: { code: -32700, message: 'Each line must be one JSON-RPC message.' },
+    };
     process.stdout.write(`${JSON.stringify(reply)}\n`);
   };
   process.stdin.once('end', ended.resolve);

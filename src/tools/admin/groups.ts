@@ -37,7 +37,8 @@ const groupSet = defineTool({
     }
     if (groupsOn !== undefined) access.configure({ groupsOn }, caller);
     const group = target && access.group(target.channel, target.id);
-    const advice = target && group?.allowed ? await bot.channels.get(target.channel)?.groupAdvice?.(group.listen) : undefined;
+    const advice =
+      target && group?.allowed ? await bot.channels.get(target.channel)?.groupAdvice?.(group.listen) : undefined;
     return { groupsOn: access.groupsOn, allowedGroups: access.groups().length, group, advice };
   },
 });
@@ -95,7 +96,10 @@ export const groupTools = [groupSet, placeCreate];
 export const groupCommands: Command[] = [
   {
     name: 'group',
-    summary: { en: 'Groups: status, allow, deny, all, at, on, off', zh: '群设置：status、allow、deny、all、at、on、off' },
+    summary: {
+      en: 'Groups: status, allow, deny, all, at, on, off',
+      zh: '群设置：status、allow、deny、all、at、on、off',
+    },
     role: 'owner',
     async run(words, { call, locale }) {
       const t = texts[locale];
@@ -104,7 +108,9 @@ export const groupCommands: Command[] = [
       const { groupsOn, allowedGroups, group, advice } = await call(groupSet, VERBS[verb] ?? {});
       if (!groupsOn) return t.groupsOff;
       if (!group) return t.groupsOn(allowedGroups);
-      return group.allowed ? `${t.listens[group.listen]}${advice ? `\n\n⚠️ ${escapeMarkdown(advice)}` : ''}` : t.groupDenied;
+      return group.allowed
+        ? `${t.listens[group.listen]}${advice ? `\n\n⚠️ ${escapeMarkdown(advice)}` : ''}`
+        : t.groupDenied;
     },
   },
   newPlace('group', { en: 'Create a group for a project', zh: '为项目新建一个群' }),

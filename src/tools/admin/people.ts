@@ -12,14 +12,25 @@ const channel = z.string().optional().describe('Needed if the bot has several');
 const member = z.object({ channel: z.string(), id: z.string(), name: z.string(), role });
 
 /** Checks an id by the channel's own rule for that list. */
-export function identify(bot: Bot, name: string | undefined, list: 'users' | 'groups', given: string | number): { channel: string; id: string } {
+export function identify(
+  bot: Bot,
+  name: string | undefined,
+  list: 'users' | 'groups',
+  given: string | number,
+): { channel: string; id: string } {
   const remote = bot.hub.channels.filter(({ secrets }) => secrets.length > 0);
   const candidates = remote.filter((each) => (name ? each.name === name.toLowerCase() : bot.channelConfig(each)));
   const [definition, another] = candidates;
-  if (!definition || another) throw new FarhandError('invalid_input', `Name the channel: ${remote.map((each) => each.name).join(', ')}.`);
+  if (!definition || another)
+    throw new FarhandError('invalid_input', `Name the channel: ${remote.map((each) => each.name).join(', ')}.`);
   const parsed = definition.settings.safeParse({ [list]: [given] });
   if (parsed.success) return { channel: definition.name, id: parsed.data[list][0] ?? '' };
-  throw new FarhandError('invalid_input', describeIssues(parsed.error).join().replace(/^"[^"]*"/, 'The id'));
+  throw new FarhandError(
+    'invalid_input',
+    describeIssues(parsed.error)
+      .join()
+      .replace(/^"[^"]*"/, 'The id'),
+  );
 }
 
 const accessPair = defineTool({
@@ -33,14 +44,21 @@ const accessPair = defineTool({
     bot.db.transaction(() => {
       const person = bot.pairing.redeem(input.code);
       if (!person) {
-        throw new FarhandError('not_found', `No such code is waiting. Codes last ${PAIRING_MINUTES} minutes: write to the bot for a new one.`);
+        throw new FarhandError(
+          'not_found',
+          `No such code is waiting. Codes last ${PAIRING_MINUTES} minutes: write to the bot for a new one.`,
+        );
       }
       // The local chat's owner is whoever sits at the computer, and does not count.
       const isRemote = (name: string) => bot.hub.channels.some((each) => each.name === name && each.secrets.length > 0);
       const hasOwner = bot.access.members().some((each) => each.role === 'owner' && isRemote(each.channel));
       const granted = input.role ?? (hasOwner ? 'user' : 'owner');
       bot.access.allow(person, granted, caller);
-      if (bot.hub.running) bot.outbox.post(bot.conversations.at(person.channel, { chat: person.id, private: true }), texts[locale].paired(granted));
+      if (bot.hub.running)
+        bot.outbox.post(
+          bot.conversations.at(person.channel, { chat: person.id, private: true }),
+          texts[locale].paired(granted),
+        );
       return { ...person, role: granted };
     }),
 });
@@ -69,9 +87,11 @@ const accessRevoke = defineTool({
   effect: 'destroy',
   handler(input, { bot, caller }) {
     const person = identify(bot, input.channel, 'users', input.id);
-    if (!bot.access.roleOf(person)) throw new FarhandError('not_found', `${person.id} has no access. See: farhand access list`);
+    if (!bot.access.roleOf(person))
+      throw new FarhandError('not_found', `${person.id} has no access. See: farhand access list`);
     bot.access.revoke(person, caller);
-    for (const turn of bot.turns.open().reverse()) if (!turn.seat.bot.access.recheck(turn.request.by)) bot.turns.stop(turn);
+    for (const turn of bot.turns.open().reverse())
+      if (!turn.seat.bot.access.recheck(turn.request.by)) bot.turns.stop(turn);
     return person;
   },
 });
@@ -98,7 +118,9 @@ const accessList = defineTool({
     people: z.array(member),
     groupsOn: z.boolean(),
     groups: z.array(z.object({ channel: z.string(), chat: z.string(), listen: z.string() })),
-    pairing: z.array(z.object({ code: z.string(), channel: z.string(), id: z.string(), name: z.string(), expiresAt: z.string() })),
+    pairing: z.array(
+      z.object({ code: z.string(), channel: z.string(), id: z.string(), name: z.string(), expiresAt: z.string() }),
+    ),
   }),
   right: 'admin',
   effect: 'read',

@@ -2,14 +2,16 @@ import { defineTexts } from '../../core/texts.ts';
 
 export const texts = defineTexts({
   en: {
-    paired: (role: string) => `✅ You are in, as ${role === 'owner' ? 'the owner' : 'a user'}. Write to me, or see /help.`,
+    paired: (role: string) =>
+      `✅ You are in, as ${role === 'owner' ? 'the owner' : 'a user'}. Write to me, or see /help.`,
     groupUsage: 'Use /group status, allow, deny, all, at, on or off.',
     onlyInGroups: 'Send that in the group that it is for.',
     groupsOff: 'The bot is silent in all groups. /group on changes that.',
     groupsOn: (count: number) => `Groups are on, and ${count} ${count === 1 ? 'is' : 'are'} allowed.`,
     groupDenied: 'This group is not allowed. /group allow lets the bot work here.',
     listens: {
-      mentions: 'This group is allowed. The bot answers mentions and replies; /group all makes it answer every message.',
+      mentions:
+        'This group is allowed. The bot answers mentions and replies; /group all makes it answer every message.',
       all: 'This group is allowed. The bot answers every message; /group at limits it to mentions and replies.',
     },
     cannotCreate: 'This channel cannot create groups or topics.',

@@ -2,7 +2,10 @@ import * as z from 'zod';
 import { FarhandError } from '../../core/errors.ts';
 import { defineTool } from '../capability.ts';
 
-const name = z.string().trim().regex(/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,59}$/u, 'must be up to 60 letters, digits, spaces, dots and dashes');
+const name = z
+  .string()
+  .trim()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,59}$/u, 'must be up to 60 letters, digits, spaces, dots and dashes');
 
 const tokenCreate = defineTool({
   name: 'token_create',
@@ -30,7 +33,9 @@ const tokenList = defineTool({
   description: 'List the tokens, without their values.',
   input: z.object({}),
   output: z.object({
-    tokens: z.array(z.object({ name: z.string(), tools: z.array(z.string()).optional(), admin: z.boolean(), createdAt: z.string() })),
+    tokens: z.array(
+      z.object({ name: z.string(), tools: z.array(z.string()).optional(), admin: z.boolean(), createdAt: z.string() }),
+    ),
   }),
   right: 'admin',
   effect: 'read',

@@ -54,7 +54,9 @@ const approvalAnswer = defineTool({
   output: z.object({ id: z.string() }),
   right: 'admin',
   effect: 'add',
-  handler: ({ id, decision }, { bot, caller }) => ({ id: bot.approvals.answer(id, decision, caller, caller.conversation) }),
+  handler: ({ id, decision }, { bot, caller }) => ({
+    id: bot.approvals.answer(id, decision, caller, caller.conversation),
+  }),
 });
 
 const approvalList = defineTool({
@@ -62,7 +64,15 @@ const approvalList = defineTool({
   description: 'List the approvals that are waiting.',
   input: z.object({}),
   output: z.object({
-    approvals: z.array(z.object({ id: z.string(), conversation: z.string(), markdown: z.string(), standing: z.boolean(), since: z.string() })),
+    approvals: z.array(
+      z.object({
+        id: z.string(),
+        conversation: z.string(),
+        markdown: z.string(),
+        standing: z.boolean(),
+        since: z.string(),
+      }),
+    ),
   }),
   right: 'admin',
   effect: 'read',
@@ -80,7 +90,10 @@ const approvalList = defineTool({
 const commands: Command[] = [
   {
     name: 'allow',
-    summary: { en: 'Allow the waiting request; add "always" for this chat', zh: '允许待批准的请求；加 always 表示本会话内允许' },
+    summary: {
+      en: 'Allow the waiting request; add "always" for this chat',
+      zh: '允许待批准的请求；加 always 表示本会话内允许',
+    },
     role: 'owner',
     async run(words, { call }) {
       const parts = words.toLowerCase().split(/\s+/).filter(Boolean);
@@ -111,4 +124,8 @@ const commands: Command[] = [
   },
 ];
 
-export const asking: Capability = { name: 'ask', tools: [askUser, questionAnswer, approvalAnswer, approvalList], commands };
+export const asking: Capability = {
+  name: 'ask',
+  tools: [askUser, questionAnswer, approvalAnswer, approvalList],
+  commands,
+};

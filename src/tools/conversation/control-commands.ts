@@ -2,7 +2,14 @@ import { codeSpan, escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
 import type { Locale } from '../../core/texts.ts';
 import { type Button, inRows } from '../../turns/outbox/message.ts';
 import { type Command, type CommandContext, type Reply, splitVerb } from '../capability.ts';
-import { conversationReset, conversationStop, lastAnswer, queueCancel, queueList, turnContinue } from './control-tools.ts';
+import {
+  conversationReset,
+  conversationStop,
+  lastAnswer,
+  queueCancel,
+  queueList,
+  turnContinue,
+} from './control-tools.ts';
 import { texts } from './texts.ts';
 
 const LISTED_TURNS = 20;
@@ -20,9 +27,14 @@ async function showQueue({ call, locale }: CommandContext, note?: string): Promi
   const t = texts[locale];
   const { turns } = await call(queueList, {});
   if (!turns.length) return { markdown: note ?? t.queueEmpty, redraw: true };
-  const lines = turns.map(({ id, words, running }) => `- ${codeSpan(String(id))} ${escapeMarkdown(words)}${running ? ` · _${t.runningNow}_` : ''}`);
+  const lines = turns.map(
+    ({ id, words, running }) =>
+      `- ${codeSpan(String(id))} ${escapeMarkdown(words)}${running ? ` · _${t.runningNow}_` : ''}`,
+  );
   const queued = turns.filter(({ running }) => !running);
-  const buttons = queued.slice(0, CANCEL_BUTTONS).map(({ id }): Button => ({ label: t.cancel(id), command: `/queue cancel ${id}`, keep: true }));
+  const buttons = queued
+    .slice(0, CANCEL_BUTTONS)
+    .map(({ id }): Button => ({ label: t.cancel(id), command: `/queue cancel ${id}`, keep: true }));
   const all: Button[][] = queued.length > 1 ? [[{ label: t.cancelAll, command: '/queue clear', keep: true }]] : [];
   const more = lines.length > LISTED_TURNS ? `… +${lines.length - LISTED_TURNS}` : undefined;
   const markdown = [note, t.queueTitle, lines.slice(0, LISTED_TURNS).join('\n'), more].filter(Boolean).join('\n\n');
@@ -37,7 +49,9 @@ async function help({ bot, caller, conversation, locale }: CommandContext): Prom
   const live = caller.role === 'owner' ? bot.sessions.live(conversation) : undefined;
   const catalog = await live?.engineSession?.catalog().catch(() => undefined);
   const own = (catalog?.commands ?? []).filter(({ name }) => !usable.some((command) => command.name === name));
-  const ownLines = own.slice(0, LISTED_ENGINE_COMMANDS).map(({ name, description }) => escapeMarkdown(`/${name} · ${excerpt(description, 50)}`));
+  const ownLines = own
+    .slice(0, LISTED_ENGINE_COMMANDS)
+    .map(({ name, description }) => escapeMarkdown(`/${name} · ${excerpt(description, 50)}`));
   const engines = live && own.length ? [t.engineCommands(live.engine.title), ownLines.join('\n')] : [];
   return [t.help, lines.join('\n'), ...engines].join('\n\n');
 }
@@ -50,13 +64,19 @@ export const controlCommands: Command[] = [
     hidden: true,
     run: (_words, { bot, conversation, locale }) => texts[locale].welcome(bot.sessions.engineOf(conversation).title),
   },
-  { name: 'help', summary: { en: 'List the commands', zh: '查看命令' }, role: 'user', run: (_words, context) => help(context) },
+  {
+    name: 'help',
+    summary: { en: 'List the commands', zh: '查看命令' },
+    role: 'user',
+    run: (_words, context) => help(context),
+  },
   {
     name: 'new',
     aliases: ['reset', 'clear'],
     summary: { en: 'Start a new session', zh: '开始新会话' },
     role: 'user',
-    run: async (_words, { call, locale }) => [...whatEnded(locale, await call(conversationReset, {})), texts[locale].fresh].join(' '),
+    run: async (_words, { call, locale }) =>
+      [...whatEnded(locale, await call(conversationReset, {})), texts[locale].fresh].join(' '),
   },
   {
     name: 'stop',

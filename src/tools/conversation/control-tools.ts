@@ -14,7 +14,8 @@ import { texts } from './texts.ts';
 /** The reply to a stop waits this long for the turns to end, so that it comes after their last words. */
 const STOP_WAIT_MS = 1500;
 
-const mayControl = (caller: Requester, by: Requester) => caller.role === 'owner' || samePerson(caller.person, by.person);
+const mayControl = (caller: Requester, by: Requester) =>
+  caller.role === 'owner' || samePerson(caller.person, by.person);
 const hasBegun = (turn: Turn) => turn.startedAt !== undefined;
 const counts = z.object({ stopped: z.number(), cancelled: z.number() });
 
@@ -38,7 +39,9 @@ export const conversationStop = defineTool({
   async handler(input, context) {
     const { bot, caller } = context;
     const conversation = targetOf(context, input.conversation);
-    const turns = bot.turns.open(conversation).filter((turn) => mayControl(caller, turn.request.by) && turn.id === (input.turn ?? turn.id));
+    const turns = bot.turns
+      .open(conversation)
+      .filter((turn) => mayControl(caller, turn.request.by) && turn.id === (input.turn ?? turn.id));
     const result = stopTurns(context, turns);
     if (input.turn === undefined) {
       for (const [errand, by] of bot.errands) {
@@ -107,8 +110,11 @@ export const queueCancel = defineTool({
   forPeople: true,
   handler(input, context) {
     const open = context.bot.turns.open(targetOf(context, input.conversation));
-    const queued = open.filter((turn) => !hasBegun(turn) && mayControl(context.caller, turn.request.by) && turn.id === (input.turn ?? turn.id));
-    if (!queued.length) throw new FarhandError('not_found', texts[context.locale][input.turn ? 'notQueued' : 'queueEmpty']);
+    const queued = open.filter(
+      (turn) => !hasBegun(turn) && mayControl(context.caller, turn.request.by) && turn.id === (input.turn ?? turn.id),
+    );
+    if (!queued.length)
+      throw new FarhandError('not_found', texts[context.locale][input.turn ? 'notQueued' : 'queueEmpty']);
     return stopTurns(context, queued);
   },
 });
@@ -117,9 +123,11 @@ export const queueCancel = defineTool({
 function continuation({ state, prompt, request }: StoredTurn): Partial<TurnRequest> {
   const { text, messages, work } = request;
   if (state === 'paused') return { text: prompt ?? '' };
-  if (state === 'refused' || state === 'cancelled' || work) return { text, messages: messages?.map((message) => ({ ...message, holdMs: undefined })), work };
+  if (state === 'refused' || state === 'cancelled' || work)
+    return { text, messages: messages?.map((message) => ({ ...message, holdMs: undefined })), work };
   if (state === 'done') return { text: 'Continue.' };
-  const advice = 'The request below was cut off and may be partly done. Check what has been done, then finish it without repeating anything.';
+  const advice =
+    'The request below was cut off and may be partly done. Check what has been done, then finish it without repeating anything.';
   return { text: `${advice}\n\n${prompt ?? wordsOf(request)}` };
 }
 

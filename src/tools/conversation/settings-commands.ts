@@ -18,9 +18,15 @@ function line(locale: Locale, status: Status, setting: Setting): string {
 
 /** A setting's value, with a button for each choice. A press redraws it in place. */
 function picker(markdown: string, command: string, choices: string[], current = 'default'): Reply {
-  const buttons = [...new Set(choices)].slice(0, MAX_CHOICES).map(
-    (choice): Button => ({ label: `${choice === current ? '✓ ' : ''}${excerpt(choice, 30)}`, command: `/${command} ${choice}`, keep: true }),
-  );
+  const buttons = [...new Set(choices)]
+    .slice(0, MAX_CHOICES)
+    .map(
+      (choice): Button => ({
+        label: `${choice === current ? '✓ ' : ''}${excerpt(choice, 30)}`,
+        command: `/${command} ${choice}`,
+        keep: true,
+      }),
+    );
   return { markdown, buttons: inRows(buttons, choices.some((choice) => choice.length > 10) ? 2 : 3), redraw: true };
 }
 
@@ -35,11 +41,20 @@ async function yolo(words: string, { call, locale, message, bot, conversation }:
   const confirmed = confirm === 'confirm' && (!message || !bot.channels.get(conversation.channel)?.abilities.buttons);
   if (approvals === 'unsafe' && !confirmed) {
     const yes: Button = { label: t.turnOnUnsafe, command: '/yolo unsafe confirm', style: 'danger', keep: true };
-    return { markdown: t.confirmUnsafe, buttons: [[yes, { label: t.keepAsIs, command: '/yolo', keep: true }]], redraw: true };
+    return {
+      markdown: t.confirmUnsafe,
+      buttons: [[yes, { label: t.keepAsIs, command: '/yolo', keep: true }]],
+      redraw: true,
+    };
   }
   const status = await (approvals ? call(conversationSet, { approvals }) : call(conversationStatus, {}));
   const current = { ask: 'off', auto: 'on', unsafe: 'unsafe' }[status.approvals];
-  return picker(`${line(locale, status, 'approvals')}\n${t.modes[status.approvals]}`, 'yolo', ['off', 'on', 'unsafe'], current);
+  return picker(
+    `${line(locale, status, 'approvals')}\n${t.modes[status.approvals]}`,
+    'yolo',
+    ['off', 'on', 'unsafe'],
+    current,
+  );
 }
 
 async function status({ call, locale, caller }: CommandContext): Promise<string> {
@@ -57,7 +72,12 @@ async function status({ call, locale, caller }: CommandContext): Promise<string>
 }
 
 export const settingsCommands: Command[] = [
-  { name: 'status', summary: { en: 'Show what is going on', zh: '查看状态' }, role: 'user', run: (_words, context) => status(context) },
+  {
+    name: 'status',
+    summary: { en: 'Show what is going on', zh: '查看状态' },
+    role: 'user',
+    run: (_words, context) => status(context),
+  },
   {
     name: 'config',
     summary: { en: 'Show and change this chat’s settings', zh: '查看和修改本会话的设置' },
@@ -67,8 +87,13 @@ export const settingsCommands: Command[] = [
       const now = await call(conversationStatus, {});
       const commands = { engine: 'engine', model: 'model', effort: 'effort', approvals: 'yolo', ui: 'ui' };
       const settings = Object.keys(commands) as Setting[];
-      const buttons = settings.map((setting): Button => ({ label: t.labels[setting], command: `/${commands[setting]}`, keep: true }));
-      return { markdown: `${t.settings}\n\n${settings.map((setting) => line(locale, now, setting)).join('\n')}`, buttons: inRows(buttons, 2) };
+      const buttons = settings.map(
+        (setting): Button => ({ label: t.labels[setting], command: `/${commands[setting]}`, keep: true }),
+      );
+      return {
+        markdown: `${t.settings}\n\n${settings.map((setting) => line(locale, now, setting)).join('\n')}`,
+        buttons: inRows(buttons, 2),
+      };
     },
   },
   {
@@ -102,7 +127,12 @@ export const settingsCommands: Command[] = [
       return picker(line(context.locale, now, 'effort'), 'effort', ['default', ...efforts], now.effort);
     },
   },
-  { name: 'yolo', summary: { en: 'Approvals: off (ask), on, unsafe', zh: '审批模式：off（询问）、on、unsafe' }, role: 'owner', run: yolo },
+  {
+    name: 'yolo',
+    summary: { en: 'Approvals: off (ask), on, unsafe', zh: '审批模式：off（询问）、on、unsafe' },
+    role: 'owner',
+    run: yolo,
+  },
   {
     name: 'ui',
     summary: { en: 'How much activity to show: summary, verbose', zh: '过程显示：summary 或 verbose' },

@@ -20,7 +20,9 @@ const statusSchema = z.object({
   folder: z.string(),
   runningSeconds: z.number().optional(),
   queued: z.number(),
-  channels: z.array(z.object({ name: z.string(), state: z.enum(['connecting', 'connected', 'failed']), detail: z.string().optional() })),
+  channels: z.array(
+    z.object({ name: z.string(), state: z.enum(['connecting', 'connected', 'failed']), detail: z.string().optional() }),
+  ),
 });
 export type Status = z.output<typeof statusSchema>;
 
@@ -63,14 +65,17 @@ export const conversationStatus = defineTool({
   handler: (input, context) => statusOf(context, targetOf(context, input.conversation)),
 });
 
-const catalogOf = async ({ sessions }: Bot, conversation: Conversation) => (await sessions.ready(conversation)).catalog();
+const catalogOf = async ({ sessions }: Bot, conversation: Conversation) =>
+  (await sessions.ready(conversation)).catalog();
 
 export const engineCatalog = defineTool({
   name: 'engine_catalog',
   description: 'List the models, efforts and commands that a conversation’s engine offers.',
   input: z.object({ conversation: conversationInput }),
   output: z.object({
-    models: z.array(z.object({ id: z.string(), title: z.string(), isDefault: z.boolean().optional(), efforts: z.array(z.string()) })),
+    models: z.array(
+      z.object({ id: z.string(), title: z.string(), isDefault: z.boolean().optional(), efforts: z.array(z.string()) }),
+    ),
     commands: z.array(z.object({ name: z.string(), description: z.string() })),
   }),
   right: 'admin',
@@ -82,16 +87,25 @@ export const effortsOf = (models: Catalog['models'], model?: string): string[] =
   (models.find(({ id }) => id === model) ?? models.find(({ isDefault }) => isDefault) ?? models[0])?.efforts ?? [];
 
 /** The model and effort to store, checked against what the engine lists. `null` goes back to the default. */
-async function tuningFor(context: ToolContext, conversation: Conversation, wanted: { model?: string; effort?: string }) {
+async function tuningFor(
+  context: ToolContext,
+  conversation: Conversation,
+  wanted: { model?: string; effort?: string },
+) {
   const { bot, locale } = context;
   const t = texts[locale];
   const isReset = (value?: string) => value?.toLowerCase() === 'default';
   const current = bot.sessions.tuningOf(conversation, bot.sessions.engineOf(conversation));
   const { models } = await catalogOf(bot, conversation);
-  const listed = models.find(({ id, title }) => [id, title].some((name) => name.toLowerCase() === wanted.model?.toLowerCase()));
+  const listed = models.find(({ id, title }) =>
+    [id, title].some((name) => name.toLowerCase() === wanted.model?.toLowerCase()),
+  );
   // Engines list aliases, and also take full model ids.
   if (wanted.model && !isReset(wanted.model) && !listed && !/\w[-/].*\d/.test(wanted.model)) {
-    throw new FarhandError('invalid_input', models.length ? t.unknownModel(wanted.model, models.map(({ id }) => id).join(', ')) : t.noModels);
+    throw new FarhandError(
+      'invalid_input',
+      models.length ? t.unknownModel(wanted.model, models.map(({ id }) => id).join(', ')) : t.noModels,
+    );
   }
   const model = isReset(wanted.model) ? null : (listed?.id ?? wanted.model ?? current.model);
   const efforts = effortsOf(models, model ?? undefined);
@@ -115,19 +129,24 @@ export const conversationSet = defineTool({
     ui: z.enum(['summary', 'verbose']).optional(),
   }),
   output: statusSchema,
-  right: ({ engine, model, effort, approvals }) => ((engine ?? model ?? effort ?? approvals) === undefined ? 'use' : 'admin'),
+  right: ({ engine, model, effort, approvals }) =>
+    (engine ?? model ?? effort ?? approvals) === undefined ? 'use' : 'admin',
   effect: 'add',
   forPeople: true,
   async handler({ conversation: key, ...change }, context) {
     const { bot, caller } = context;
     const { model, effort, ...plain } = change;
     const stored = targetOf(context, key);
-    const conversation = { ...stored, preferences: { ...stored.preferences, ...(change.engine && { engine: change.engine }) } };
+    const conversation = {
+      ...stored,
+      preferences: { ...stored.preferences, ...(change.engine && { engine: change.engine }) },
+    };
     const engine = change.engine || model || effort ? bot.sessions.engineOf(conversation) : undefined;
     if (engine && change.engine && !isInstalled(bot, engine)) {
       throw new FarhandError('not_configured', texts[context.locale].notInstalled(engine.title, engine.fixes.install));
     }
-    const tuning = engine && (model || effort) ? { [engine.name]: await tuningFor(context, conversation, change) } : undefined;
+    const tuning =
+      engine && (model || effort) ? { [engine.name]: await tuningFor(context, conversation, change) } : undefined;
     bot.db.transaction(() => {
       bot.conversations.prefer(conversation.id, { ...plain, tuning });
       bot.events.record({ type: 'conversation.changed', conversation: conversation.id, by: caller, data: change });

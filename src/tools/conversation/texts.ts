@@ -2,7 +2,8 @@ import { defineTexts } from '../../core/texts.ts';
 
 export const texts = defineTexts({
   en: {
-    welcome: (engine: string) => `Hello. Write to me and ${engine} answers from your computer. /help lists the commands.`,
+    welcome: (engine: string) =>
+      `Hello. Write to me and ${engine} answers from your computer. /help lists the commands.`,
     help: '**Commands**',
     engineCommands: (engine: string) => `**${engine}’s own**`,
     labels: {
@@ -44,7 +45,8 @@ export const texts = defineTexts({
       auto: 'Edits in the workspace go ahead, and so do commands that the engine sandboxes. The rest asks.',
       unsafe: 'Nothing asks.',
     },
-    confirmUnsafe: '⚠️ With **unsafe**, the agent runs any command and changes any file on your computer without asking.',
+    confirmUnsafe:
+      '⚠️ With **unsafe**, the agent runs any command and changes any file on your computer without asking.',
     turnOnUnsafe: 'Turn on unsafe',
     keepAsIs: 'Keep as it is',
     yoloUsage: 'Use /yolo off, /yolo on or /yolo unsafe.',
@@ -55,7 +57,16 @@ export const texts = defineTexts({
     welcome: (engine) => `你好。给我发消息，${engine} 会在你的电脑上处理。/help 可查看命令。`,
     help: '**命令**',
     engineCommands: (engine) => `**${engine} 自带的命令**`,
-    labels: { engine: '引擎', model: '模型', effort: '思考强度', approvals: '审批', ui: '过程显示', folder: '文件夹', now: '当前', channels: '渠道' },
+    labels: {
+      engine: '引擎',
+      model: '模型',
+      effort: '思考强度',
+      approvals: '审批',
+      ui: '过程显示',
+      folder: '文件夹',
+      now: '当前',
+      channels: '渠道',
+    },
     default: '默认',
     idle: '空闲',
     working: (seconds, queued) => `已运行 ${seconds} 秒${queued ? `，${queued} 条排队中` : ''}`,
@@ -80,7 +91,11 @@ export const texts = defineTexts({
     unknownEffort: (known) => `此模型可用的思考强度：${known}。`,
     noEfforts: '此模型不能设置思考强度。',
     noModels: '此引擎没有可选的模型。',
-    modes: { ask: '修改文件和运行命令前都会询问。', auto: '工作区内的修改和沙箱中的命令直接执行，其余会询问。', unsafe: '一律不询问。' },
+    modes: {
+      ask: '修改文件和运行命令前都会询问。',
+      auto: '工作区内的修改和沙箱中的命令直接执行，其余会询问。',
+      unsafe: '一律不询问。',
+    },
     confirmUnsafe: '⚠️ 开启 **unsafe** 后，智能体可以不经询问在你的电脑上运行任何命令、修改任何文件。',
     turnOnUnsafe: '开启 unsafe',
     keepAsIs: '保持不变',

@@ -5,14 +5,23 @@ import type { TurnOutcome } from '../../turns/request.ts';
 import { patienceOf } from '../backend.ts';
 import { type Capability, defineTool } from '../capability.ts';
 
-const CODES: Partial<Record<TurnOutcome, ErrorCode>> = { stopped: 'cancelled', cancelled: 'cancelled', refused: 'denied' };
+const CODES: Partial<Record<TurnOutcome, ErrorCode>> = {
+  stopped: 'cancelled',
+  cancelled: 'cancelled',
+  refused: 'denied',
+};
 
 const turnRun = defineTool({
   name: 'turn_run',
   description: 'Run a prompt on this bot’s engine and get the answer. Approvals and files go to the owner’s chat.',
   input: z.object({
     prompt: z.string().trim().min(1),
-    conversation: z.string().min(1).max(200).optional().describe('A name under which to keep the session; otherwise it is a fresh one'),
+    conversation: z
+      .string()
+      .min(1)
+      .max(200)
+      .optional()
+      .describe('A name under which to keep the session; otherwise it is a fresh one'),
   }),
   output: z.object({ answer: z.string(), turn: z.number() }),
   right: 'drive',
@@ -22,7 +31,8 @@ const turnRun = defineTool({
     bot.requireHub();
     const { conversations } = bot;
     const chat = name === undefined ? undefined : conversations.byKey(name);
-    const conversation = chat ?? conversations.side(caller.conversation, { name: name && `run-${name}`, inherit: false, title: name });
+    const conversation =
+      chat ?? conversations.side(caller.conversation, { name: name && `run-${name}`, inherit: false, title: name });
     const request = { origin: { kind: 'run' }, by: requesterOf(caller), text: prompt, awaited: true, once: !name };
     const turn = bot.turns.submit(conversation, { ...request, show: 'none' }, { signal });
     const { outcome, answer, problem } = await turn.done;

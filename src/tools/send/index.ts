@@ -19,7 +19,8 @@ const sendMedia = (kind: Exclude<MediaKind, 'file'>, description: string) =>
     output: receiptSchema,
     right: 'use',
     effect: 'add',
-    handler: async (input, context) => sendOne(context, { markdown: input.caption ?? '' }, await sourceOf(context, kind, input.path)),
+    handler: async (input, context) =>
+      sendOne(context, { markdown: input.caption ?? '' }, await sourceOf(context, kind, input.path)),
   });
 
 const sendFile = defineTool({
@@ -36,7 +37,10 @@ const sendFile = defineTool({
 const sendMessage = defineTool({
   name: 'send_message',
   description: 'Send a Markdown message to the chat now. A turn’s final answer is sent by itself.',
-  input: z.object({ text: markdown.trim().min(1), mentions: z.array(z.string()).max(20).optional().describe('Ids of people to notify') }),
+  input: z.object({
+    text: markdown.trim().min(1),
+    mentions: z.array(z.string()).max(20).optional().describe('Ids of people to notify'),
+  }),
   output: receiptSchema,
   right: 'use',
   effect: 'add',
@@ -61,7 +65,9 @@ const sendBatch = defineTool({
     for (const source of sources) pending.push((await send(context, { markdown: '' }, source)).receipt);
     const receipts = await Promise.all(pending);
     if (receipts.every(({ status }) => status !== 'failed')) return { receipts };
-    const lines = receipts.map(({ name = t.message, status, reason = '' }) => (status === 'failed' ? t.notDelivered(name, reason) : `${name}: ${status}`));
+    const lines = receipts.map(({ name = t.message, status, reason = '' }) =>
+      status === 'failed' ? t.notDelivered(name, reason) : `${name}: ${status}`,
+    );
     throw new FarhandError('failed', lines.join('\n'));
   },
 });

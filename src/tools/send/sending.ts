@@ -19,18 +19,28 @@ export const receiptSchema = z.object({
 export type SendReceipt = z.output<typeof receiptSchema>;
 
 /** Everything that can be refused is refused here, before anything is sent. */
-export async function sourceOf(context: ToolContext, kind: MediaKind, given: string, content?: string): Promise<FileSource> {
+export async function sourceOf(
+  context: ToolContext,
+  kind: MediaKind,
+  given: string,
+  content?: string,
+): Promise<FileSource> {
   const t = texts[context.locale];
   const name = basename(given);
   context.bot.requireHub();
-  const file = content === undefined ? await authorizeFile(context, `send_${kind}`, given) : { content, size: content.length };
+  const file =
+    content === undefined ? await authorizeFile(context, `send_${kind}`, given) : { content, size: content.length };
   if (!file.size) throw new FarhandError('invalid_input', t.empty(name));
   if (file.size > MAX_FILE_BYTES) throw new FarhandError('over_limit', t.tooBig(name));
   return { kind, name, ...file };
 }
 
 /** Posts to where the caller's person is, and waits for the platform's word. */
-export async function send({ bot, caller }: ToolContext, message: Message, source?: FileSource): Promise<{ receipt: Promise<SendReceipt> }> {
+export async function send(
+  { bot, caller }: ToolContext,
+  message: Message,
+  source?: FileSource,
+): Promise<{ receipt: Promise<SendReceipt> }> {
   const { seat, turn } = caller;
   const { outbox } = seat.bot;
   bot.requireHub();
@@ -47,6 +57,7 @@ export async function send({ bot, caller }: ToolContext, message: Message, sourc
 export async function sendOne(context: ToolContext, message: Message, source?: FileSource): Promise<SendReceipt> {
   const t = texts[context.locale];
   const receipt = await (await send(context, message, source)).receipt;
-  if (receipt.status === 'failed') throw new FarhandError('failed', t.notDelivered(receipt.name ?? t.message, receipt.reason ?? ''));
+  if (receipt.status === 'failed')
+    throw new FarhandError('failed', t.notDelivered(receipt.name ?? t.message, receipt.reason ?? ''));
   return receipt;
 }

@@ -27,7 +27,9 @@ export function approvalText(locale: Locale, who: string, action: Action, cwd: s
   const subjects = action.kind === 'tool' ? [action.tool, ...paths] : paths;
   const title = t.approvalTitle(escapeMarkdown(who), t.wants[action.kind]);
   const named = subjects.length > 10 ? [] : subjects;
-  const whole = redact(visible([...(named.length ? [] : subjects), action.target, action.detail].filter(Boolean).join('\n')));
+  const whole = redact(
+    visible([...(named.length ? [] : subjects), action.target, action.detail].filter(Boolean).join('\n')),
+  );
   const fits = whole.length <= INLINE_LENGTH;
   const language = action.kind === 'command' ? 'sh' : action.kind === 'edit' ? 'diff' : '';
   const lines = [

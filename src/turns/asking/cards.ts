@@ -19,7 +19,10 @@ export function openCard(bot: BotCore, conversation: Conversation, message: Mess
 }
 
 /** The person's reply; `expired` after 30 minutes, `withdrawn` once the signal aborts. */
-export const awaitReply = <Reply>(reply: Promise<Reply>, signal: AbortSignal): Promise<Reply | 'expired' | 'withdrawn'> =>
+export const awaitReply = <Reply>(
+  reply: Promise<Reply>,
+  signal: AbortSignal,
+): Promise<Reply | 'expired' | 'withdrawn'> =>
   within(PATIENCE_MS, unlessAborted(signal, reply)).then(
     (value) => value ?? 'expired',
     () => 'withdrawn',

@@ -25,12 +25,14 @@ interface OpenQuestion {
   reply(answer: string[]): void;
 }
 
-const mayAnswer = (open: OpenQuestion, by: Requester) => by.role === 'owner' || samePerson(open.asker.person, by.person);
+const mayAnswer = (open: OpenQuestion, by: Requester) =>
+  by.role === 'owner' || samePerson(open.asker.person, by.person);
 
 /** Numbers and labels pick options; anything else is the person's own answer. */
 function readTyped({ options, multiSelect }: Question, text: string): string[] {
   const find = (word: string) =>
-    options.find(({ label }) => label.toLowerCase() === word.toLowerCase()) ?? (/^\d+$/.test(word) ? options[Number(word) - 1] : undefined);
+    options.find(({ label }) => label.toLowerCase() === word.toLowerCase()) ??
+    (/^\d+$/.test(word) ? options[Number(word) - 1] : undefined);
   const words = multiSelect && !find(text) ? text.split(/^[\d\s]+$/.test(text) ? /\s+/ : /\s*[,，、]\s*/) : [text];
   const labels = words.map((word) => find(word)?.label);
   return labels.every((label) => label !== undefined) ? [...new Set(labels)] : [text];
@@ -43,7 +45,12 @@ export class Questions {
   constructor(private readonly bot: BotCore) {}
 
   /** Asks one after the other. Throws if one goes unanswered. */
-  async ask(conversation: Conversation, questions: Question[], asker: Requester, signal: AbortSignal): Promise<Answers> {
+  async ask(
+    conversation: Conversation,
+    questions: Question[],
+    asker: Requester,
+    signal: AbortSignal,
+  ): Promise<Answers> {
     const t = turnTexts[this.bot.locale];
     const answers: Answers = [];
     for (const [index, question] of questions.entries()) {
@@ -56,8 +63,15 @@ export class Questions {
       const answer = await awaitReply(promise, signal);
       this.open.delete(id);
       const answered = Array.isArray(answer);
-      closeCard(this.bot, open.card, answered ? `→ ${escapeMarkdown(excerpt(answer.join(', '), 200)) || t.noneOfThese}` : t.unanswered);
-      if (!answered) throw answer === 'expired' ? new FarhandError('timeout', t.nobodyAnswered) : new FarhandError('cancelled', t.stopped);
+      closeCard(
+        this.bot,
+        open.card,
+        answered ? `→ ${escapeMarkdown(excerpt(answer.join(', '), 200)) || t.noneOfThese}` : t.unanswered,
+      );
+      if (!answered)
+        throw answer === 'expired'
+          ? new FarhandError('timeout', t.nobodyAnswered)
+          : new FarhandError('cancelled', t.stopped);
       answers.push(answer);
     }
     return answers;
@@ -72,7 +86,11 @@ export class Questions {
     const { question, picked } = open;
     const index = Number(choice) - 1;
     const option = question.options[index];
-    if (choice === 'done') this.settle(open, question.options.filter((_, i) => picked.has(i)).map(({ label }) => label));
+    if (choice === 'done')
+      this.settle(
+        open,
+        question.options.filter((_, i) => picked.has(i)).map(({ label }) => label),
+      );
     else if (!option) this.settle(open, readTyped(question, choice));
     else if (!question.multiSelect) this.settle(open, [option.label]);
     else {
@@ -85,7 +103,9 @@ export class Questions {
   takeTyped(conversation: Conversation, text: string, by: Requester): boolean {
     const here = [...this.open.values()].filter((open) => open.conversation.anchor === conversation.anchor);
     // An owner who talks in a group is not answering a question that was put to someone else.
-    const open = here.findLast(({ asker }) => (asker.person ? samePerson(asker.person, by.person) : by.role === 'owner'));
+    const open = here.findLast(({ asker }) =>
+      asker.person ? samePerson(asker.person, by.person) : by.role === 'owner',
+    );
     if (open) this.bot.db.afterCommit(() => this.settle(open, readTyped(open.question, text.trim())));
     return open !== undefined;
   }
@@ -100,16 +120,25 @@ export class Questions {
     const { header, options, multiSelect } = question;
     const title = [position, header].filter(Boolean).join(' ');
     const listed = options.map(
-      ({ label, description }, i) => `${i + 1}. **${escapeMarkdown(label.trim())}**${description ? `: ${escapeMarkdown(description)}` : ''}`,
+      ({ label, description }, i) =>
+        `${i + 1}. **${escapeMarkdown(label.trim())}**${description ? `: ${escapeMarkdown(description)}` : ''}`,
     );
     const hint = !options.length ? t.typeAnswer : multiSelect ? t.pickMany : t.pickOne;
-    const lines = [`❓ ${title && `**${escapeMarkdown(title)}** · `}${escapeMarkdown(question.question)}`, listed.join('\n'), `_${hint}_`];
+    const lines = [
+      `❓ ${title && `**${escapeMarkdown(title)}** · `}${escapeMarkdown(question.question)}`,
+      listed.join('\n'),
+      `_${hint}_`,
+    ];
     // Always numbered, so that a model's option can never look like an approval's button.
     const buttons = options.map(({ label }, i): Button => {
       const text = `${picked.has(i) ? '✓ ' : ''}${i + 1}. ${excerpt(label, LABEL_LENGTH)}`;
       return { label: text, command: `/answer ${id} ${i + 1}`, keep: true };
     });
-    const done: Button[][] = multiSelect && options.length ? [[{ label: t.done, command: `/answer ${id} done`, keep: true }]] : [];
-    return { markdown: lines.filter(Boolean).join('\n\n'), buttons: [...inRows(buttons, Math.ceil(options.length / 4) || 1), ...done] };
+    const done: Button[][] =
+      multiSelect && options.length ? [[{ label: t.done, command: `/answer ${id} done`, keep: true }]] : [];
+    return {
+      markdown: lines.filter(Boolean).join('\n\n'),
+      buttons: [...inRows(buttons, Math.ceil(options.length / 4) || 1), ...done],
+    };
   }
 }

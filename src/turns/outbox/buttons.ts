@@ -26,7 +26,10 @@ export class Buttons {
   /** A message that is redrawn keeps the ids of the buttons that do the same, so a press on the way still counts. */
   redraw(conversation: number, message: number, rows: Button[][] = []): OutboundButton[][] {
     const doing = (button: Button) => ('command' in button ? `command ${button.command}` : `say ${button.say}`);
-    const old = this.db.all<{ id: string; button: string }>('DELETE FROM buttons WHERE message = ? RETURNING id, button', message);
+    const old = this.db.all<{ id: string; button: string }>(
+      'DELETE FROM buttons WHERE message = ? RETURNING id, button',
+      message,
+    );
     const ids = new Map(old.map(({ id, button }) => [doing(JSON.parse(button)), id]));
     return rows.map((row) =>
       row.map((button) => {

@@ -80,7 +80,9 @@ export class Delivery {
     const { channel } = this;
     let message: Outbound = JSON.parse(this.row.body);
     if (message.buttons?.length && !channel.abilities.buttons) {
-      const choices = message.buttons.flat().map(({ label, typed }, i) => `${i + 1}. ${escapeMarkdown(label)}: ${codeSpan(typed)}`);
+      const choices = message.buttons
+        .flat()
+        .map(({ label, typed }, i) => `${i + 1}. ${escapeMarkdown(label)}: ${codeSpan(typed)}`);
       const markdown = [message.markdown, turnTexts[this.bot.locale].orType, choices.join('\n')].join('\n\n');
       message = { ...message, markdown, buttons: undefined };
     }
@@ -117,10 +119,14 @@ export class Delivery {
   }
 
   /** Tries until it works or is refused. A refusal gives the parts to send instead, or nothing. */
-  private async persist<Result>(attempt: () => Promise<Result>, mayFallBack = false): Promise<Result | unknown[] | undefined> {
+  private async persist<Result>(
+    attempt: () => Promise<Result>,
+    mayFallBack = false,
+  ): Promise<Result | unknown[] | undefined> {
     const began = Date.now();
     for (let failures = 1; ; failures++) {
-      if (this.notBefore > Date.now()) await sleep(this.notBefore - Date.now(), undefined, { signal: this.signal }).catch(() => {});
+      if (this.notBefore > Date.now())
+        await sleep(this.notBefore - Date.now(), undefined, { signal: this.signal }).catch(() => {});
       const triedAt = Date.now();
       try {
         return await attempt();
@@ -130,7 +136,8 @@ export class Delivery {
         if (failures < 4) this.bot.log.warn('A send failed', { channel: this.target.channel, error: messageOf(error) });
         if (known?.kind === 'refused' && known.details.instead && mayFallBack) return known.details.instead;
         const hopeless = known
-          ? known.kind === 'refused' || (known.kind === 'unknown' && failures > MAX_DOUBTFUL_ATTEMPTS && triedAt - began > DAY)
+          ? known.kind === 'refused' ||
+            (known.kind === 'unknown' && failures > MAX_DOUBTFUL_ATTEMPTS && triedAt - began > DAY)
           : error instanceof FarhandError || failures >= MAX_UNEXPLAINED_FAILURES;
         if (hopeless) {
           this.refusal = messageOf(error);
@@ -148,6 +155,8 @@ export class Delivery {
     if (!askedMs) return;
     // The platform's wait holds across a restart.
     const { db } = this.bot;
-    await untilStored(() => db.quickTransaction(() => db.run('UPDATE outbox SET not_before = ? WHERE id = ?', this.notBefore, this.row.id)));
+    await untilStored(() =>
+      db.quickTransaction(() => db.run('UPDATE outbox SET not_before = ? WHERE id = ?', this.notBefore, this.row.id)),
+    );
   }
 }

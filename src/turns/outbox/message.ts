@@ -22,5 +22,7 @@ export interface Receipt {
 }
 
 export function inRows(buttons: Button[], perRow: number): Button[][] {
-  return Array.from({ length: Math.ceil(buttons.length / perRow) }, (_, row) => buttons.slice(row * perRow, (row + 1) * perRow));
+  return Array.from({ length: Math.ceil(buttons.length / perRow) }, (_, row) =>
+    buttons.slice(row * perRow, (row + 1) * perRow),
+  );
 }

@@ -59,7 +59,11 @@ export class Outbox {
     const conversation = conversations.byId(this.row(id)?.conversation ?? 0);
     if (!conversation) return;
     db.quickTransaction(() => {
-      db.run("UPDATE outbox SET state = 'superseded' WHERE lane = ? AND state = 'pending' AND edits = ?", conversation.anchor, id);
+      db.run(
+        "UPDATE outbox SET state = 'superseded' WHERE lane = ? AND state = 'pending' AND edits = ?",
+        conversation.anchor,
+        id,
+      );
       this.insert(conversation, { ...rest, buttons: this.buttons.redraw(conversation.id, id, buttons) }, { edits: id });
     });
   }
@@ -78,11 +82,19 @@ export class Outbox {
     this.receipts.set(id, settled);
     const receipt = await within(waitMs, settled.promise);
     this.receipts.delete(id);
-    return receipt ?? { status: 'queued', reason: 'The platform has not confirmed it yet. It is stored and will be retried; do not send it again.' };
+    return (
+      receipt ?? {
+        status: 'queued',
+        reason: 'The platform has not confirmed it yet. It is stored and will be retried; do not send it again.',
+      }
+    );
   }
 
   /** Which conversation and turn a message in the chat came from. */
-  sourceOf(place: Conversation, platformId: string): { message: number; conversation: number; turn: number | null } | undefined {
+  sourceOf(
+    place: Conversation,
+    platformId: string,
+  ): { message: number; conversation: number; turn: number | null } | undefined {
     return this.bot.db.get(
       'SELECT id AS message, conversation, turn FROM deliveries JOIN outbox ON id = message WHERE platform_id = ? AND lane = ?',
       platformId,
@@ -144,17 +156,29 @@ export class Outbox {
     const { db, conversations, log } = this.bot;
     try {
       for (;;) {
-        const row = db.get<OutboxRow>("SELECT * FROM outbox WHERE lane = ? AND state = 'pending' ORDER BY id LIMIT 1", lane);
+        const row = db.get<OutboxRow>(
+          "SELECT * FROM outbox WHERE lane = ? AND state = 'pending' ORDER BY id LIMIT 1",
+          lane,
+        );
         const place = row && conversations.byId(lane);
         if (!row || !place) return;
-        const refusal = await new Delivery(this.bot, row, place, this.recovered.has(row.id), this.stopping.signal).run();
+        const refusal = await new Delivery(
+          this.bot,
+          row,
+          place,
+          this.recovered.has(row.id),
+          this.stopping.signal,
+        ).run();
         await untilStored(() => db.transaction(() => this.settle(row, place, refusal)));
       }
     } catch (error) {
       // An attempt may have been under way, so the next one is in doubt.
-      const head = db.sqlite.open && db.get<{ id: number }>("SELECT min(id) AS id FROM outbox WHERE lane = ? AND state = 'pending'", lane);
+      const head =
+        db.sqlite.open &&
+        db.get<{ id: number }>("SELECT min(id) AS id FROM outbox WHERE lane = ? AND state = 'pending'", lane);
       if (head && !(error instanceof ChannelGone && !error.attempted)) this.recovered.add(head.id);
-      if (!(error instanceof ChannelGone || this.stopping.signal.aborted)) log.error('The outbox stalled', { error: messageOf(error) });
+      if (!(error instanceof ChannelGone || this.stopping.signal.aborted))
+        log.error('The outbox stalled', { error: messageOf(error) });
     } finally {
       this.lanes.delete(lane);
     }
@@ -175,9 +199,13 @@ export class Outbox {
     events.record({ type, conversation: row.conversation, data: { message: row.id, file: file?.name, reason } });
     if (!reason || this.receipts.has(row.id)) return;
     // The place hears of it first. If it takes nothing at all, the home conversation does.
-    const notice = turnTexts[this.bot.locale].undelivered(escapeMarkdown(excerpt(file?.name ?? markdown)), escapeMarkdown(reason));
+    const notice = turnTexts[this.bot.locale].undelivered(
+      escapeMarkdown(excerpt(file?.name ?? markdown)),
+      escapeMarkdown(reason),
+    );
     const home = this.bot.home();
     if (row.bounces === 0) this.post(place, notice, { bounces: 1, replaces: row.replaces ?? undefined });
-    else if (row.bounces === 1 && home.id !== place.id) this.post(home, `${markdown} (${escapeMarkdown(place.title ?? place.key)})`, { bounces: 2 });
+    else if (row.bounces === 1 && home.id !== place.id)
+      this.post(home, `${markdown} (${escapeMarkdown(place.title ?? place.key)})`, { bounces: 2 });
   }
 }

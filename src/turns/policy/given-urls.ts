@@ -16,7 +16,11 @@ export class GivenUrls {
     const found = text.match(/https?:\/\/[^\s<>"`，。；！？（）]+/gi)?.slice(0, MAX_PER_TEXT);
     if (!found) return;
     // Closing punctuation may or may not belong to the address.
-    const urls = found.flatMap((url) => [url, url.replace(/[.,;:!?]{1,3}$/, ''), url.replace(/[.,;:!?)\]']{1,5}$/, '')]);
+    const urls = found.flatMap((url) => [
+      url,
+      url.replace(/[.,;:!?]{1,3}$/, ''),
+      url.replace(/[.,;:!?)\]']{1,5}$/, ''),
+    ]);
     this.db.quickTransaction(() => {
       for (const url of new Set(urls.map(canonical))) {
         if (url) this.db.run('REPLACE INTO given_urls VALUES (?, ?, ?)', anchor, url, Date.now());

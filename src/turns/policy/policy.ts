@@ -53,7 +53,9 @@ export class Policy {
         return { action, right: inside ? 'use' : 'machine', sensitive: own };
       case 'edit': {
         const named = (requested.paths ?? []).map((path) => `/${path}`);
-        const config = [...paths, ...named].some((path) => isToolConfig(isInside(cwd, path) ? path.slice(cwd.length) : path));
+        const config = [...paths, ...named].some((path) =>
+          isToolConfig(isInside(cwd, path) ? path.slice(cwd.length) : path),
+        );
         return { action, right: 'machine', confined: inside, sensitive: own || config };
       }
       case 'fetch':
@@ -93,7 +95,8 @@ export class Policy {
     if (seat.bot.access.ownersIn(seat.conversation).some(this.isOwner)) return seat;
     const home = this.bot.home();
     const channel = this.bot.channels.get(home.channel);
-    const reachable = channel && (channel.attended?.() ?? true) && (!home.place.private || this.bot.access.ownersIn(home).length > 0);
+    const reachable =
+      channel && (channel.attended?.() ?? true) && (!home.place.private || this.bot.access.ownersIn(home).length > 0);
     return reachable ? { bot: this.bot, conversation: home } : undefined;
   }
 
@@ -102,8 +105,14 @@ export class Policy {
     const t = turnTexts[bot.locale];
     const { conversation, turn, seat: origin } = caller;
     const record = (type: string, data: object, by?: Requester) =>
-      bot.db.transaction(() => bot.events.record({ type, conversation: conversation.id, turn: turn?.id, by, data: { ...data } }));
-    const summary = { kind: action.kind, tool: action.tool, subject: excerpt(action.target ?? action.paths?.join(' ') ?? '', 500) };
+      bot.db.transaction(() =>
+        bot.events.record({ type, conversation: conversation.id, turn: turn?.id, by, data: { ...data } }),
+      );
+    const summary = {
+      kind: action.kind,
+      tool: action.tool,
+      subject: excerpt(action.target ?? action.paths?.join(' ') ?? '', 500),
+    };
     const tellAsker = (text: string) => origin.bot.outbox.post(origin.conversation, text);
 
     const seat = this.ownersSeat(caller);
@@ -120,8 +129,14 @@ export class Policy {
       elsewhere && t.askedFrom(origin.conversation.title ?? origin.conversation.key),
       sensitive && t.sensitive,
     ].filter((note) => typeof note === 'string');
-    const who = turn?.label ?? (caller.door === 'turn' ? bot.sessions.engineOf(conversation).title : (caller.person?.name ?? 'MCP'));
-    const request = { ...approvalText(seat.bot.locale, who, action, cwd, notes), standing: grants.length > 0, mayAnswer: this.isOwner };
+    const who =
+      turn?.label ??
+      (caller.door === 'turn' ? bot.sessions.engineOf(conversation).title : (caller.person?.name ?? 'MCP'));
+    const request = {
+      ...approvalText(seat.bot.locale, who, action, cwd, notes),
+      standing: grants.length > 0,
+      mayAnswer: this.isOwner,
+    };
     if (elsewhere) tellAsker(t.askedOwner);
     const answer = seat.bot.approvals.ask(seat.conversation, request, signal);
     record('approval.asked', summary, caller);
@@ -133,6 +148,9 @@ export class Policy {
       if (elsewhere && (verdict === 'denied' || verdict === 'expired')) tellAsker(t.verdict[verdict]);
     });
     if (verdict === 'once' || verdict === 'always') return;
-    throw new FarhandError(verdict === 'withdrawn' ? 'cancelled' : 'denied', verdict === 'denied' ? t.deniedByOwner : t.verdict[verdict]);
+    throw new FarhandError(
+      verdict === 'withdrawn' ? 'cancelled' : 'denied',
+      verdict === 'denied' ? t.deniedByOwner : t.verdict[verdict],
+    );
   }
 }

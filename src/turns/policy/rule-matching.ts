@@ -14,7 +14,12 @@ export interface Rule {
 /** Chaining, substitution, redirection, expansion and escapes: with any of them a prefix says nothing about what runs. */
 const SHELL_SYNTAX = /[;&|<>$`(){}\\\n\r]/;
 
-const wordsOf = (command: string) => command.replace(/['"\\]/g, '').trim().split(/\s+/).filter(Boolean);
+const wordsOf = (command: string) =>
+  command
+    .replace(/['"\\]/g, '')
+    .trim()
+    .split(/\s+/)
+    .filter(Boolean);
 const startsWithWords = (words: string[], prefix: string[]) => prefix.every((word, i) => words[i] === word);
 
 function allowsCommand(pattern: string, command: string, cwd: string): boolean {
@@ -33,7 +38,11 @@ function deniesCommand(pattern: string, command: string): boolean {
   const prefix = wordsOf(pattern);
   return command.split(/[;&|`(){}\n\r]/).some((part) => {
     const words = wordsOf(part);
-    return words.some((word, i) => [word, word.replace(/.*\//, '')].some((name) => startsWithWords([name, ...words.slice(i + 1, i + prefix.length)], prefix)));
+    return words.some((word, i) =>
+      [word, word.replace(/.*\//, '')].some((name) =>
+        startsWithWords([name, ...words.slice(i + 1, i + prefix.length)], prefix),
+      ),
+    );
   });
 }
 
@@ -52,7 +61,8 @@ function coversPath(rule: Rule, path: string, cwd: string): boolean {
 
 function covers(rule: Rule, { kind, tool, target = '' }: Action, cwd: string): boolean {
   if (kind === 'command' && rule.exact) return target === rule.pattern;
-  if (kind === 'command') return rule.effect === 'allow' ? allowsCommand(rule.pattern, target, cwd) : deniesCommand(rule.pattern, target);
+  if (kind === 'command')
+    return rule.effect === 'allow' ? allowsCommand(rule.pattern, target, cwd) : deniesCommand(rule.pattern, target);
   if (kind === 'fetch') return !rule.pattern || coversUrl(rule.pattern, target);
   return rule.exact ? tool === rule.pattern : tool.startsWith(rule.pattern);
 }

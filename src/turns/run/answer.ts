@@ -50,7 +50,11 @@ export class Answer {
 
   offer(choices: { label: string; text: string }[]): void {
     // The mark keeps a model's button from looking like an approval's.
-    this.choices = choices.map(({ label, text }) => ({ label: `› ${excerpt(label, 28)}`, say: text, keep: !this.turn.usesTags }));
+    this.choices = choices.map(({ label, text }) => ({
+      label: `› ${excerpt(label, 28)}`,
+      say: text,
+      keep: !this.turn.usesTags,
+    }));
   }
 
   /** Sends what has gathered. With no tags that happens before it returns. */
@@ -77,7 +81,12 @@ export class Answer {
     const failures: string[] = [];
     for (const [index, tag] of tags.entries()) {
       if (this.turn.signal.aborted) break;
-      const name = tag.kind === 'call' ? excerpt(tag.name) : tag.kind === 'file' ? 'send_file' : `[tool:${excerpt(tag.source, 30)}]`;
+      const name =
+        tag.kind === 'call'
+          ? excerpt(tag.name)
+          : tag.kind === 'file'
+            ? 'send_file'
+            : `[tool:${excerpt(tag.source, 30)}]`;
       try {
         if (index >= MAX_TAGS) throw new Error(t.tooManyTags(MAX_TAGS));
         await this.runTag(tag);
@@ -96,7 +105,8 @@ export class Answer {
     const { tools } = this.bot;
     const { caller, signal } = this.turn;
     if (tag.kind === 'malformed') throw new Error(turnTexts[this.bot.locale].malformedTag);
-    const [name, input] = tag.kind === 'call' ? [tag.name, tag.payload] : ['send_file', { path: basename(tag.name), content: tag.content }];
+    const [name, input] =
+      tag.kind === 'call' ? [tag.name, tag.payload] : ['send_file', { path: basename(tag.name), content: tag.content }];
     if (tools.alreadyCalled(caller, name, input)) return;
     const result = await tools.call(caller, name, input, { signal });
     if (tools.returnsData(name)) this.reports.push(`${name} returned: ${JSON.stringify(result)}`);

@@ -29,13 +29,23 @@ export function interruptedResult(bot: BotCore, request: TurnRequest, answer: st
   return { outcome: 'interrupted', answer, problem: turnTexts[bot.locale].interrupted(excerpt(wordsOf(request))) };
 }
 
-export function failedResult(bot: BotCore, engine: EngineDefinition, failure: EngineFailure, answer: string): TurnResult {
+export function failedResult(
+  bot: BotCore,
+  engine: EngineDefinition,
+  failure: EngineFailure,
+  answer: string,
+): TurnResult {
   const t = turnTexts[bot.locale].failure;
   const { kind, resetsAt } = failure;
   const format = { weekday: 'short', hour: '2-digit', minute: '2-digit', month: 'short', day: 'numeric' } as const;
   const sentence =
     kind === 'limit'
-      ? t.limit(engine.title, resetsAt ? new Date(resetsAt).toLocaleString(bot.locale, { ...format, timeZone: bot.settings.timezone }) : undefined)
+      ? t.limit(
+          engine.title,
+          resetsAt
+            ? new Date(resetsAt).toLocaleString(bot.locale, { ...format, timeZone: bot.settings.timezone })
+            : undefined,
+        )
       : t[kind](engine.title, kind === 'login' ? engine.fixes.login : engine.fixes.install);
   const detail = excerpt(failure.detail, 400);
   return { outcome: 'failed', answer, failure, problem: detail ? `${sentence}\n(${detail})` : sentence };
@@ -62,11 +72,22 @@ function lastWord(bot: BotCore, turn: Turn, { result, unsent, pause }: Ending): 
 }
 
 /** Closes the turn's row, logs it and tells the hooks. Call it inside a transaction. */
-export function recordResult(bot: BotCore, turn: TurnRecord, { result, engine, prompt }: Ending, tookMs?: number): void {
+export function recordResult(
+  bot: BotCore,
+  turn: TurnRecord,
+  { result, engine, prompt }: Ending,
+  tookMs?: number,
+): void {
   const { outcome, answer, problem, failure } = result;
   bot.turns.store.end(turn.id, outcome, { answer, engine, prompt });
   const data = { outcome, engine, origin: turn.request.origin.kind, tookMs, problem, failure: failure?.kind };
-  bot.events.record({ type: 'turn.ended', conversation: turn.conversation.id, turn: turn.id, by: turn.request.by, data });
+  bot.events.record({
+    type: 'turn.ended',
+    conversation: turn.conversation.id,
+    turn: turn.id,
+    by: turn.request.by,
+    data,
+  });
   for (const hook of bot.hooks.ended) {
     try {
       bot.db.transaction(() => hook(turn, result));

@@ -16,12 +16,22 @@ type Request = Extract<EngineEvent, { type: 'approval' | 'question' }>;
 const STOP_PATIENCE_MS = 4000;
 
 /** Asks the policy or the person, and gives the engine the reply. It never throws. */
-export async function answerRequest(bot: BotCore, turn: Turn, session: LiveSession, request: Request, signal: AbortSignal): Promise<void> {
+export async function answerRequest(
+  bot: BotCore,
+  turn: Turn,
+  session: LiveSession,
+  request: Request,
+  signal: AbortSignal,
+): Promise<void> {
   const { caller, seat } = turn;
   let reply: EngineReply = { allow: true };
   try {
-    if (request.type === 'approval') await bot.policy.authorize(caller, bot.policy.needOf(caller, request.action), signal);
-    else reply = { answers: await turn.waiting(seat.bot.questions.ask(seat.conversation, request.questions, caller, signal)) };
+    if (request.type === 'approval')
+      await bot.policy.authorize(caller, bot.policy.needOf(caller, request.action), signal);
+    else
+      reply = {
+        answers: await turn.waiting(seat.bot.questions.ask(seat.conversation, request.questions, caller, signal)),
+      };
   } catch (error) {
     reply = { allow: false, reason: messageOf(error) };
   }
@@ -72,7 +82,9 @@ export class Exchange {
       case 'question': {
         const withdrawal = new AbortController();
         this.requests.set(event.id, withdrawal);
-        void answerRequest(bot, turn, this.session, event, withdrawal.signal).finally(() => this.requests.delete(event.id));
+        void answerRequest(bot, turn, this.session, event, withdrawal.signal).finally(() =>
+          this.requests.delete(event.id),
+        );
         break;
       }
       case 'withdrawn':

@@ -24,19 +24,27 @@ function textOf({ message, files, notes }: Piece): string {
   return parts.filter(Boolean).join('\n');
 }
 
-const isBare = ({ message, files, notes }: Piece) => !message.quote && !message.context && !files.length && !notes.length;
+const isBare = ({ message, files, notes }: Piece) =>
+  !message.quote && !message.context && !files.length && !notes.length;
 
 /** In a group the model is told who speaks. A command of the engine's own must stay first, though. */
 const speakerOf = (first?: InboundMessage) =>
   first && !first.place.private && !first.text.startsWith('/') ? `[${oneLine(first.sender.name)} writes]\n` : '';
 
 export function composePrompt(turn: Turn, pieces: Piece[], engine: { images: boolean; shell?: boolean }): Prompt {
-  if (engine.shell) return { text: turn.request.text ?? pieces.map(({ message }) => message.text).join('\n'), images: [], typedByOwner: true };
+  if (engine.shell)
+    return {
+      text: turn.request.text ?? pieces.map(({ message }) => message.text).join('\n'),
+      images: [],
+      typedByOwner: true,
+    };
   const first = pieces[0]?.message;
   const speaker = speakerOf(first);
   const images = pieces
     .flatMap(({ files }) => files)
-    .flatMap(({ path, mime = '', size }) => (engine.images && IMAGE_TYPES.has(mime) && size <= MAX_IMAGE_BYTES ? [{ path, mime }] : []));
+    .flatMap(({ path, mime = '', size }) =>
+      engine.images && IMAGE_TYPES.has(mime) && size <= MAX_IMAGE_BYTES ? [{ path, mime }] : [],
+    );
   const said = pieces.map(textOf).join(pieces.every(isBare) ? '\n' : '\n\n');
   const { text } = turn.request;
   return {

@@ -41,10 +41,14 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
     return { ...endingOf(bot, turn, engine, answer, end), engine: engine.name, prompt: prompt.text };
   } catch (error) {
     if (engine && error instanceof EngineError) {
-      return { ...endingOf(bot, turn, engine, answer, { type: 'end', outcome: 'failed', failure: error.failure }), prompt: prompt?.text };
+      return {
+        ...endingOf(bot, turn, engine, answer, { type: 'end', outcome: 'failed', failure: error.failure }),
+        prompt: prompt?.text,
+      };
     }
     if (turn.signal.aborted) return { result: stoppedResult(bot, turn, answer.text) };
-    if (!(error instanceof FarhandError)) bot.log.error('A turn failed', { turn: turn.id, error: (error as Error).stack });
+    if (!(error instanceof FarhandError))
+      bot.log.error('A turn failed', { turn: turn.id, error: (error as Error).stack });
     const outcome = error instanceof FarhandError ? 'refused' : 'failed';
     return { result: { outcome, answer: answer.text, problem: redact(messageOf(error)) }, unsent: answer.unsent };
   }
@@ -91,7 +95,10 @@ function admit(bot: BotCore, turn: Turn): EngineDefinition {
 }
 
 async function prepare(bot: BotCore, turn: Turn, cwd: string): Promise<Draft> {
-  const draft: Draft = { cwd, pieces: (turn.request.messages ?? []).map((message) => ({ message, files: [], notes: [] })) };
+  const draft: Draft = {
+    cwd,
+    pieces: (turn.request.messages ?? []).map((message) => ({ message, files: [], notes: [] })),
+  };
   for (const hook of draft.pieces.length ? bot.hooks.prepare : []) {
     const work = hook(turn, draft);
     if (work) await unlessAborted(turn.signal, work);
@@ -102,7 +109,8 @@ async function prepare(bot: BotCore, turn: Turn, cwd: string): Promise<Draft> {
 /** Puts what the engine has missed before the prompt. That is other people's text, so the whole is then only text. */
 function briefed(bot: BotCore, turn: Turn, session: LiveSession, prompt: Prompt): Prompt {
   const { engine, lastTurn } = session;
-  if (session.takeLost()) turn.seat.bot.outbox.post(turn.seat.conversation, escapeMarkdown(turnTexts[bot.locale].sessionLost(engine.title)));
+  if (session.takeLost())
+    turn.seat.bot.outbox.post(turn.seat.conversation, escapeMarkdown(turnTexts[bot.locale].sessionLost(engine.title)));
   if (engine.abilities.shell || (prompt.typedByOwner && prompt.text.startsWith('/'))) return prompt;
   const { topic } = turn.conversation;
   const briefs = bot.hooks.brief.map((hook) => hook(turn, { engine: engine.name, lastTurn }));
@@ -128,7 +136,10 @@ async function converse(bot: BotCore, turn: Turn, session: LiveSession, answer: 
     if (!done || !report || round === MAX_FOLLOW_UPS) return end;
     await session.available();
     if (turn.signal.aborted) return end;
-    exchange = send(bot, turn, session, answer, { kind: 'prompt', prompt: { text: report, images: [], typedByOwner: false } });
+    exchange = send(bot, turn, session, answer, {
+      kind: 'prompt',
+      prompt: { text: report, images: [], typedByOwner: false },
+    });
   }
 }
 
@@ -138,7 +149,8 @@ function stoppedResult(bot: BotCore, turn: Turn, answer: string): TurnResult {
 }
 
 function endingOf(bot: BotCore, turn: Turn, engine: EngineDefinition, { text, unsent }: Answer, end: End): Ending {
-  if (end.outcome === 'done' && (turn.answered || !turn.signal.aborted)) return { result: { outcome: 'done', answer: text } };
+  if (end.outcome === 'done' && (turn.answered || !turn.signal.aborted))
+    return { result: { outcome: 'done', answer: text } };
   if (end.outcome !== 'failed' || turn.signal.aborted) return { result: stoppedResult(bot, turn, text), unsent };
   bot.sessions.afterFailure(turn.conversation, engine, end.failure);
   return { result: failedResult(bot, engine, end.failure, text), unsent };

@@ -27,6 +27,10 @@ export class Bindings {
 
   /** With no engine, those of all engines. */
   forget(conversation: Conversation, engine?: string): void {
-    this.db.run('DELETE FROM sessions WHERE conversation = ? AND engine = coalesce(?, engine)', conversation.id, engine);
+    this.db.run(
+      'DELETE FROM sessions WHERE conversation = ? AND engine = coalesce(?, engine)',
+      conversation.id,
+      engine,
+    );
   }
 }

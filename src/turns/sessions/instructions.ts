@@ -13,7 +13,9 @@ Tags are hidden from the person and run before your answer is sent. Results and 
 export function instructionsFor(bot: BotCore, engine: EngineDefinition): string {
   const { instructions, config } = bot.settings;
   const taught = engine.abilities.mcp ? [] : bot.tools.list({ door: 'turn', role: 'owner' });
-  const lines = taught.map(({ name, description, inputSchema }) => `- ${name}: ${description} Payload: ${JSON.stringify(inputSchema)}`);
+  const lines = taught.map(
+    ({ name, description, inputSchema }) => `- ${name}: ${description} Payload: ${JSON.stringify(inputSchema)}`,
+  );
   const zone = config.timezone && `The person's time zone is ${config.timezone}.`;
   return [BASICS, zone, lines.length > 0 && [TAGS, ...lines].join('\n'), instructions].filter(Boolean).join('\n\n');
 }

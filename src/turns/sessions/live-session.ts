@@ -120,7 +120,8 @@ export class LiveSession {
     const gone = this.ready.then((session) => session.close());
     this.closing = gone.catch(() => {});
     this.pool.closing(this, this.closing);
-    while (this.unprompted ?? this.prompted) this.route({ type: 'end', outcome: 'failed', failure: { kind: 'crashed', detail: '' } });
+    while (this.unprompted ?? this.prompted)
+      this.route({ type: 'end', outcome: 'failed', failure: { kind: 'crashed', detail: '' } });
     return this.closing;
   }
 
@@ -180,7 +181,13 @@ export class LiveSession {
       if (this.conversation) bot.turns.adopt(this, this.conversation);
     } else if (event.type === 'usage') {
       const data = { engine: this.engine.name, ...event.usage };
-      const usage = { type: 'usage', conversation: this.conversation?.anchor, turn: turn?.id, by: turn?.request.by, data };
+      const usage = {
+        type: 'usage',
+        conversation: this.conversation?.anchor,
+        turn: turn?.id,
+        by: turn?.request.by,
+        data,
+      };
       void untilStored(() => bot.db.quickTransaction(() => bot.events.record(usage)));
     } else if (exchange) {
       if (event.type === 'end') this.release(exchange);

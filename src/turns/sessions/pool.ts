@@ -69,7 +69,9 @@ export class EnginePool {
 
   /** Resolves once no earlier process of this conversation could still be writing its session. */
   async vacated(bot: BotCore, conversation?: number): Promise<void> {
-    const own = [...this.leaving].filter(([session]) => session.bot === bot && (!conversation || session.conversation?.id === conversation));
+    const own = [...this.leaving].filter(
+      ([session]) => session.bot === bot && (!conversation || session.conversation?.id === conversation),
+    );
     await Promise.all(own.map(([, gone]) => gone));
   }
 
@@ -78,7 +80,8 @@ export class EnginePool {
     if (session.signal.aborted) return;
     session.lastUsed = Date.now();
     const expire = () => (session.busy ? this.touch(session) : void session.close());
-    const timer = this.idleTimers.get(session)?.refresh() ?? setTimeout(expire, this.options.limits.idleMinutes * MINUTE).unref();
+    const timer =
+      this.idleTimers.get(session)?.refresh() ?? setTimeout(expire, this.options.limits.idleMinutes * MINUTE).unref();
     this.idleTimers.set(session, timer);
   }
 

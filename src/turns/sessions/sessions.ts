@@ -1,6 +1,14 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { ENGINE_MARK, type Engine, type EngineDefinition, type EngineSession, type Launch, type McpServer, type TurnSettings } from '../../core/engine.ts';
+import {
+  ENGINE_MARK,
+  type Engine,
+  type EngineDefinition,
+  type EngineSession,
+  type Launch,
+  type McpServer,
+  type TurnSettings,
+} from '../../core/engine.ts';
 import type { EngineFailure } from '../../core/engine-events.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { DEFAULT_ENGINE_SETTINGS, type EngineSettings } from '../../state/config.ts';
@@ -33,7 +41,9 @@ export class Sessions {
   /** Every engine that this bot could pick, those that are off included. */
   engines(): EngineDefinition[] {
     const { builtIn, custom } = this.pool.options.catalog;
-    const own = Object.entries(this.bot.settings.config.engines).filter(([name]) => !builtIn.some((engine) => engine.name === name));
+    const own = Object.entries(this.bot.settings.config.engines).filter(
+      ([name]) => !builtIn.some((engine) => engine.name === name),
+    );
     return [...builtIn, ...own.map(([name, settings]) => custom(name, settings))];
   }
 
@@ -42,7 +52,8 @@ export class Sessions {
     const t = turnTexts[this.bot.locale];
     const engines = this.engines();
     const engine = engines.find((candidate) => candidate.name === name);
-    if (!engine) throw new FarhandError('not_found', t.unknownEngine(name, engines.map((known) => known.name).join(', ')));
+    if (!engine)
+      throw new FarhandError('not_found', t.unknownEngine(name, engines.map((known) => known.name).join(', ')));
     if (!this.isEnabled(engine)) throw new FarhandError('not_configured', t.engineOff(name, engine.optIn ?? '').trim());
     return engine;
   }
@@ -70,7 +81,10 @@ export class Sessions {
     if (chosen) return { cwd: chosen, trusted: true };
     const person = conversation?.place.private && { channel: conversation.channel, id: conversation.place.chat };
     if (!person || access.roleOf(person) === 'owner') return { cwd: paths.workspace, trusted: true };
-    return { cwd: join(paths.userWorkspaces, `${person.channel}-${person.id}`.replace(/[^\w-]/g, '_')), trusted: false };
+    return {
+      cwd: join(paths.userWorkspaces, `${person.channel}-${person.id}`.replace(/[^\w-]/g, '_')),
+      trusted: false,
+    };
   }
 
   /** The model, effort and speed that hold for a conversation. */
@@ -81,16 +95,24 @@ export class Sessions {
 
   turnSettings(turn: Turn, engine: EngineDefinition): TurnSettings {
     const { bot } = this;
-    return { instructions: instructionsFor(bot, engine), mode: bot.policy.modeOf(turn.caller), ...this.tuningOf(turn.conversation, engine) };
+    return {
+      instructions: instructionsFor(bot, engine),
+      mode: bot.policy.modeOf(turn.caller),
+      ...this.tuningOf(turn.conversation, engine),
+    };
   }
 
   live(conversation: Conversation): LiveSession | undefined {
-    return this.pool.sessions.find((session) => session.bot === this.bot && session.conversation?.id === conversation.id);
+    return this.pool.sessions.find(
+      (session) => session.bot === this.bot && session.conversation?.id === conversation.id,
+    );
   }
 
   /** The sessions in a conversation's place that do background work while no turn of theirs runs. */
   working({ anchor }: Conversation): LiveSession[] {
-    const own = this.pool.sessions.filter((session) => session.bot === this.bot && session.conversation?.anchor === anchor);
+    const own = this.pool.sessions.filter(
+      (session) => session.bot === this.bot && session.conversation?.anchor === anchor,
+    );
     return own.filter((session) => session.background && session.turn?.startedAt === undefined);
   }
 
@@ -172,7 +194,8 @@ export class Sessions {
     const spare = this.ownSpare();
     if (spare?.spec.key === spec.key && spare.spec.instructions === spec.instructions) return;
     void spare?.close();
-    if (spec.engine.abilities.spare && pool.spares.length < spares && pool.sessions.length < maxEngines) this.open(spec);
+    if (spec.engine.abilities.spare && pool.spares.length < spares && pool.sessions.length < maxEngines)
+      this.open(spec);
   }
 
   async stop(): Promise<void> {
@@ -186,7 +209,13 @@ export class Sessions {
     if (!conversation?.preferences.workspace) mkdirSync(spec.cwd, { recursive: true });
     else if (!existsSync(spec.cwd)) throw new FarhandError('not_found', turnTexts[bot.locale].folderGone(spec.cwd));
     if (!conversation) return new LiveSession(bot, pool, spec);
-    return new LiveSession(bot, pool, spec, this.bindings.get(conversation, spec.engine.name), pool.vacated(bot, conversation.id));
+    return new LiveSession(
+      bot,
+      pool,
+      spec,
+      this.bindings.get(conversation, spec.engine.name),
+      pool.vacated(bot, conversation.id),
+    );
   }
 
   private ownSpare(): LiveSession | undefined {
@@ -208,7 +237,11 @@ export class Sessions {
     const { command = engine.command, args, env: configured } = this.settingsOf(engine);
     const inherited = Object.entries(process.env).filter(([name]) => !rules.secrets.includes(name));
     const env = { ...(Object.fromEntries(inherited) as Record<string, string>), ...configured, [ENGINE_MARK]: '1' };
-    const entry = { version, launch: { command, args, env }, key: JSON.stringify([engine.name, command, args, configured]) };
+    const entry = {
+      version,
+      launch: { command, args, env },
+      key: JSON.stringify([engine.name, command, args, configured]),
+    };
     this.launches.set(engine.name, entry);
     return entry;
   }
