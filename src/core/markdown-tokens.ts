@@ -1,4 +1,10 @@
-import markdownIt, { type MarkdownIt, type StateBlock, type StateInline, type Token } from 'markdown-it';
+import markdownIt, {
+  type MarkdownIt,
+  type StateBlock,
+  type StateCore,
+  type StateInline,
+  type Token,
+} from 'markdown-it';
 import cjkFriendly from 'markdown-it-cjk-friendly';
 
 /** Quotes and lists deeper than this are text. A list counts twice, once for its item. */
@@ -6,6 +12,8 @@ const DEEPEST_BLOCK = 20;
 /** What follows the scheme of a bare address. It ends at punctuation of other scripts, and at `**`. */
 const ADDRESS =
   /:\/\/(?:[\w.:@%-]|\\_){1,300}(?:[/?#](?:[\w!#$%&'()+,./:;=?@~\u00c0-\u1fff\u3040-\ud7a3-]|\\[_*~&]|\*(?!\*)){0,4000})?/y;
+
+const CELL_END = /(?<!\\)\|/g;
 
 let parser: MarkdownIt | undefined;
 
@@ -25,6 +33,7 @@ function createParser(): MarkdownIt {
   created.normalizeLinkText = (url) => url;
   created.inline.ruler.at('linkify', bareAddress);
   created.block.ruler.before('blockquote', 'too_deep', tooDeep);
+  created.core.ruler.after('block', 'overfull_rows', mendOverfullRows);
   return created;
 }
 
@@ -33,6 +42,38 @@ function tooDeep(state: StateBlock, line: number, endLine: number): boolean {
   const paragraph = state.level >= DEEPEST_BLOCK ? state.md.block.ruler.getRules('').at(-1) : undefined;
   return paragraph?.(state, line, endLine, false) ?? false;
 }
+
+/**
+ * Markdown drops the cells of a row that has more than its header, which one `a | b` is enough to
+ * cause. In such a row, pipes in code are text, and what is still left over joins the last cell.
+ */
+function mendOverfullRows({ src, tokens }: StateCore): void {
+  let lines: string[] | undefined;
+  let row = '';
+  let cells: Token[] = [];
+  for (const [index, token] of tokens.entries()) {
+    // A header sets the number of cells, and its line may begin with a list's marker.
+    if (token.type === 'inline' && tokens[index - 1]?.type === 'td_open') cells.push(token);
+    if (token.tag !== 'tr') continue;
+    if (token.map) {
+      lines ??= src.split('\n');
+      row = lines[token.map[0]] ?? '';
+      cells = [];
+    } else if (cells.length > 0 && cellsOf(row).length > cells.length) {
+      const written = cellsOf(row.replace(/`[^`]*`/g, (code) => code.replace(CELL_END, '\\|')));
+      const rest = written.splice(cells.length - 1).join('|');
+      for (const [column, cell] of cells.entries()) {
+        cell.content = (column === cells.length - 1 ? rest : (written[column] ?? '')).trim().replaceAll('\\|', '|');
+      }
+    }
+  }
+}
+
+const cellsOf = (row: string): string[] =>
+  row
+    .trimEnd()
+    .replace(/^[\s>]*\|?|(?<!\\)\|$/g, '')
+    .split(CELL_END);
 
 /**
  * Links `https://…`, so that underscores in it are not emphasis. It runs at the colon. The rule that

@@ -47,6 +47,18 @@ describe('parseMarkdown', () => {
     ]);
   });
 
+  it.each(['', '> ', '  '])('loses nothing of a table row with too many pipes, behind "%s"', (margin) => {
+    const rows = ['| type | note |', '|-|-|', '| `a | b` | either |', '| c | x || y |', '| d \\| e | f |'];
+    const [block] = parseMarkdown(rows.map((row) => margin + row).join('\n')).children;
+    const table = block.type === 'table' ? block : block.children[0];
+    expect(table.children.map((row) => row.children.map(textOf))).toEqual([
+      ['type', 'note'],
+      ['a | b', 'either'],
+      ['c', 'x || y'],
+      ['d | e', 'f'],
+    ]);
+  });
+
   it('makes text bold that ends in CJK punctuation', () => {
     expect(inline('**注意：**这里')).toEqual([{ type: 'strong', children: [text('注意：')] }, text('这里')]);
   });
