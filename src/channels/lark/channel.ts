@@ -1,0 +1,95 @@
+import { createHash } from 'node:crypto';
+import type { Channel, ChannelPorts, LiveView, NewPlace } from '../../core/channel.ts';
+import { LarkApi } from './api.ts';
+import { expandComment, isDocument } from './comments.ts';
+import { createConnection } from './connection.ts';
+import type { Context } from './context.ts';
+import { Directory } from './directory.ts';
+import { asSendError } from './errors.ts';
+import { createEventHandler } from './events.ts';
+import { download } from './files.ts';
+import { grantedScopes } from './identity.ts';
+import { createLiveViews } from './live.ts';
+import { LiveCards } from './live-cards.ts';
+import { isMeeting, Meetings } from './meetings.ts';
+import { expandMessage } from './messages-in.ts';
+import { Notes } from './notes.ts';
+import { Presses } from './presses.ts';
+import { type Part, render } from './render.ts';
+import { SCOPE_ALL_MESSAGES, SCOPE_MENTIONS } from './scopes.ts';
+import { createSender, isChat } from './sender.ts';
+import { type LarkConfig, originOf } from './settings.ts';
+import { texts } from './texts.ts';
+
+/** Lark keeps a key for an hour; the margin covers a send that is slow on its way. */
+const IDEMPOTENCY_MS = 55 * 60_000;
+const NO_VIEW: LiveView = { changed() {}, end() {} };
+
+/** The Lark tools work through the running channel. */
+export interface LarkChannel extends Channel<Part> {
+  meetings: Meetings;
+}
+
+async function createGroup({ api }: Context, { kind, title, person, key }: NewPlace) {
+  const { chat_id: chat } = await api.call<{ chat_id: string }>('POST', 'im/v1/chats', {
+    query: { uuid: createHash('sha1').update(key).digest('hex'), user_id_type: 'open_id', set_bot_manager: true },
+    body: {
+      name: title,
+      owner_id: person,
+      user_id_list: [person],
+      group_message_type: kind === 'topic' ? 'thread' : 'chat',
+    },
+  });
+  const link = `${originOf(api.config.settings.domain, 'applink')}/client/chat/open?openChatId=${chat}`;
+  return { place: { chat, private: false }, link };
+}
+
+const rethrow = (error: unknown) => Promise.reject(asSendError(error));
+
+export function createLarkChannel(config: LarkConfig, ports: ChannelPorts): LarkChannel {
+  const api = new LarkApi(config, () => ports.locale());
+  const context: Context = {
+    api,
+    ports,
+    bot: { id: '', name: '' },
+    directory: new Directory(api, ports),
+    notes: new Notes(ports.store),
+    words: () => texts[ports.locale()],
+  };
+  const presses = new Presses(context);
+  const meetings = new Meetings(context);
+  const cards = new LiveCards(context);
+  const views = createLiveViews(context, cards);
+  const sender = createSender(context, cards, meetings);
+  const connection = createConnection(context, createEventHandler(context, presses, meetings));
+
+  return {
+    abilities: { buttons: true, idempotencyMs: IDEMPOTENCY_MS },
+    meetings,
+    start: connection.start,
+    status: connection.status,
+    stop() {
+      views.haltAll();
+      meetings.stop();
+      return connection.stop();
+    },
+    render: (message) => render(message, context.words()),
+    send: (place, part, options) => sender.send(place, part, options).catch(rethrow),
+    async edit(place, messageId, part) {
+      await presses.answered(messageId);
+      await sender.edit(place, messageId, part).catch(rethrow);
+    },
+    live: (place, options) => (isChat(place) ? views.open(place, options) : NO_VIEW),
+    download: (attachment, signal) => download(context, attachment, signal),
+    async expand(message, signal) {
+      if (isMeeting(message.place)) return meetings.expand(message);
+      return (isDocument(message.place) ? expandComment : expandMessage)(context, message, signal);
+    },
+    createPlace: (request) => createGroup(context, request),
+    async groupAdvice(listen) {
+      const scope = listen === 'all' ? SCOPE_ALL_MESSAGES : SCOPE_MENTIONS;
+      const granted = await grantedScopes(api).catch(() => undefined);
+      return !granted || granted.has(scope) || granted.has(SCOPE_ALL_MESSAGES) ? undefined : api.scopeAdvice(scope);
+    },
+  };
+}

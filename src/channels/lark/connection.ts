@@ -1,0 +1,61 @@
+import type { ChannelStatus } from '../../core/channel.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Context } from './context.ts';
+import { LarkError } from './errors.ts';
+import type { Listening } from './events.ts';
+import { identify } from './identity.ts';
+import { listenOnSocket } from './socket.ts';
+import { listenOnWebhook } from './webhook.ts';
+
+const FIRST_WAIT_MS = 250;
+const LONGEST_WAIT_MS = 30_000;
+/** A link that lasted this long was sound, so its loss starts the waits afresh. */
+const STEADY_MS = 30_000;
+
+/** Keeps events flowing, by long connection or webhook, and never gives up. */
+export function createConnection({ api, bot, ports }: Context, handle: Listening['handle']) {
+  let status: ChannelStatus = { state: 'connecting' };
+  let stopping = new AbortController();
+  let retry: NodeJS.Timeout | undefined;
+  let running: Promise<void> | undefined;
+
+  async function listen(signal: AbortSignal, waitMs: number): Promise<void> {
+    const { settings, env } = api.config;
+    let readyAt = Number.POSITIVE_INFINITY;
+    const ready = () => {
+      readyAt = Date.now();
+      status = { state: 'connected', detail: bot.name };
+    };
+    let next: ChannelStatus = { state: 'connecting', detail: 'The connection was lost.' };
+    try {
+      if (!bot.id) Object.assign(bot, await identify(api));
+      const listening = { handle, ready, signal };
+      await (settings.webhook ? listenOnWebhook(settings.webhook, env, listening) : listenOnSocket(api, listening));
+    } catch (error) {
+      const unreachable = error instanceof LarkError && !error.larkCode;
+      next = { state: unreachable ? 'connecting' : 'failed', detail: messageOf(error) };
+    }
+    if (signal.aborted) return;
+    if (next.detail !== status.detail) ports.log.warn('Lark is not connected', { reason: next.detail });
+    status = next;
+    const wait = Date.now() - readyAt > STEADY_MS ? FIRST_WAIT_MS : waitMs;
+    retry = setTimeout(() => {
+      running = listen(signal, Math.min(wait * 2, LONGEST_WAIT_MS));
+    }, wait);
+  }
+
+  return {
+    start(): void {
+      stopping = new AbortController();
+      running = listen(stopping.signal, FIRST_WAIT_MS);
+    },
+    async stop(): Promise<void> {
+      const holdsLink = status.state === 'connected';
+      stopping.abort();
+      clearTimeout(retry);
+      status = { state: 'connecting' };
+      if (holdsLink) await running;
+    },
+    status: () => status,
+  };
+}

@@ -1,0 +1,51 @@
+import type { Place } from '../../core/inbound.ts';
+import { path } from './api.ts';
+import type { Context } from './context.ts';
+import { isRefusal, larkCodeOf, TARGET_GONE } from './errors.ts';
+
+export interface Posting {
+  type: string;
+  content: unknown;
+  /** Lark takes one message per key in an hour. */
+  key: string;
+  replyTo?: string;
+}
+
+async function newestIn({ api, directory }: Context, thread: string): Promise<string | undefined> {
+  const query = { container_id_type: 'thread', container_id: thread, sort_type: 'ByCreateTimeDesc', page_size: 20 };
+  const page = await api
+    .call<{ items?: { message_id: string; deleted?: boolean }[] }>('GET', 'im/v1/messages', { query })
+    .catch((error) => (isRefusal(error) ? undefined : Promise.reject(error)));
+  const id = page?.items?.find((item) => !item.deleted)?.message_id;
+  if (id) directory.noteAnchor(thread, id);
+  return id;
+}
+
+/** Posts one message: as a reply if its target is still there, else into the thread, else into the chat itself. */
+export async function post(context: Context, place: Place, { type, content, key, replyTo }: Posting): Promise<string> {
+  const { api, directory } = context;
+  const body = { msg_type: type, content: JSON.stringify(content), uuid: key };
+
+  async function replyingTo(target: string | undefined): Promise<{ message_id: string } | undefined> {
+    if (!target?.startsWith('om_')) return undefined;
+    try {
+      const reply = { ...body, reply_in_thread: place.thread !== undefined };
+      return await api.call('POST', path`im/v1/messages/${target}/reply`, { body: reply });
+    } catch (error) {
+      if (TARGET_GONE.has(larkCodeOf(error))) return undefined;
+      throw error;
+    }
+  }
+
+  let sent = await replyingTo(replyTo);
+  if (place.thread) {
+    sent ??= await replyingTo(directory.anchorOf(place.thread));
+    sent ??= await replyingTo(await newestIn(context, place.thread));
+  }
+  sent ??= await api.call<{ message_id: string }>('POST', 'im/v1/messages', {
+    query: { receive_id_type: place.private ? 'open_id' : 'chat_id' },
+    body: { ...body, receive_id: place.chat },
+  });
+  directory.noteMessage(sent.message_id, place, true);
+  return sent.message_id;
+}
