@@ -235,6 +235,11 @@ describe('sending', () => {
     await rig.deliver({ markdown: 'elsewhere' }, { place: discord.group });
   });
 
+  it('sits out a used-up bucket between the parts of a long answer', async () => {
+    discord.world.bucketSeconds = 0.1;
+    expect(await rig.deliver({ markdown: 'word '.repeat(1000) })).toHaveLength(3);
+  });
+
   it('removes a preview whose confirmation was lost', async () => {
     let writes = 0;
     discord.fault = () => (writes++ === 0 ? 'cut' : undefined);

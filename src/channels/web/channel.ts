@@ -54,7 +54,10 @@ export function createWebChannel(ports: ChannelPorts): Channel<Part> {
 
     live: (_place, options) => room.live(options),
 
-    download: async ({ ref }, signal) => (await files.open(ref)).createReadStream({ signal }),
+    async download({ ref }, signal) {
+      const { swept } = await import('./sweep.ts');
+      return swept((await files.open(ref)).createReadStream({ signal }));
+    },
 
     async fetch(request, path) {
       site ??= import('./site.ts').then(({ createSite }) => createSite(room));

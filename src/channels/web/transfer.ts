@@ -1,9 +1,10 @@
 import { open } from 'node:fs/promises';
-import { Readable } from 'node:stream';
+import { ReadableStream } from 'node:stream/web';
 import { FarhandError } from '../../core/errors.ts';
 import type { Files } from './files.ts';
 import { passiveTypeOf } from './media.ts';
 import { MAX_UPLOAD_GB } from './protocol.ts';
+import { swept } from './sweep.ts';
 
 function checkSize(bytes: number): void {
   if (bytes > MAX_UPLOAD_GB * 1024 ** 3)
@@ -16,7 +17,7 @@ export async function receiveFile(files: Files, id: string, request: Request): P
     const file = await open(path, 'wx', 0o600);
     try {
       let size = 0;
-      for await (const chunk of request.body ?? []) {
+      for await (const chunk of request.body ? swept(request.body) : []) {
         size += chunk.length;
         checkSize(size);
         await file.appendFile(chunk);
@@ -49,7 +50,7 @@ export async function serveFile(files: Files, id: string, name: string, request:
   headers['content-length'] = String(end - start + 1);
 
   const empty = size === 0 || request.method === 'HEAD';
-  const body = empty ? null : Readable.toWeb((await files.open(id)).createReadStream({ start, end }));
+  const body = empty ? null : ReadableStream.from(swept((await files.open(id)).createReadStream({ start, end })));
   return new Response(body, { status: range ? 206 : 200, headers });
 }
 

@@ -7,6 +7,7 @@ const WRITE = /^(POST|PATCH) \/channels\/\d+\/messages(\/\d+)?$/;
 
 /** Discord's HTTP API and its file host. `hooks` has the gateway, the address, the fault and the open interactions. */
 export function restHandler(world, hooks) {
+  let refillsAt = 0;
   const wire = (message) => {
     const { marks: _marks, versions: _versions, pinged: _pinged, quoted, ...fields } = message;
     const attachments = message.attachments.map((file) => ({
@@ -165,6 +166,11 @@ export function restHandler(world, hooks) {
         { message: 'You are being rate limited.', retry_after: 1, global: false },
         headers,
       );
+    }
+    if (WRITE.test(call) && world.bucketSeconds) {
+      if (Date.now() < refillsAt) world.violations.push(`${call}: the bucket was empty`);
+      refillsAt = Date.now() + world.bucketSeconds * 1000;
+      response.setHeader('x-ratelimit-remaining', 0).setHeader('x-ratelimit-reset-after', world.bucketSeconds);
     }
     try {
       const result = await run(call, url, request, raw);

@@ -49,6 +49,8 @@ export function createWorld() {
     /** Whether the Message Content intent is switched on in the portal. */
     contentIntent: true,
     loginsLeft: 1000,
+    /** With a number, each write uses up its bucket for that many seconds. */
+    bucketSeconds: 0,
     commands: [] as any[],
     /** Every call as `METHOD /path`, and every one that broke a rule of the API. */
     calls: [] as string[],
