@@ -124,7 +124,8 @@ export function engineContract(definition: EngineDefinition, options: ContractOp
       session.engine.respond(id, { answers: [['SQLite'], ['Cache']] });
       expect((await turn.ended()).answer()).toBe('Noted.');
       const result = prompt.requests()[1].toolResults.join();
-      expect(result).toMatch(/SQLite[\s\S]*Cache/);
+      expect(result).toMatch(/(database|q0)[^,]*SQLite/);
+      expect(result).toMatch(/(extra|q1)[^,]*Cache/);
       expect(result).not.toMatch(/Postgres|Search/);
     });
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { EnginePorts, SessionOptions } from '../../core/engine.ts';
 import type { EngineFailure } from '../../core/engine-events.ts';
 import type { OpenAsks } from '../process/asks.ts';
@@ -12,6 +13,8 @@ import { askOf, hookVerdict } from './permissions.ts';
 export class Connection {
   readonly child: EngineChild<Frame>;
   private readonly requests = new Requests((detail) => this.child.fail(detail));
+
+  private quietId?: string;
 
   constructor(
     private readonly options: SessionOptions,
@@ -30,7 +33,11 @@ export class Connection {
           this.requests.settle(frame.response.request_id, frame.response.response, frame.response.error);
         } else if (frame.type === 'control_request') this.serve(frame.request_id, frame.request);
         else if (frame.type === 'control_cancel_request') asks.withdraw(frame.request_id);
-        else onFrame(frame);
+        else if (!this.quietId || frame.type === 'system') onFrame(frame);
+        else if (frame.type === 'result' && !frame.origin) {
+          this.requests.settle(this.quietId, undefined);
+          this.quietId = undefined;
+        }
       },
       onExit: (failure) => {
         this.requests.abandon(failure);
@@ -47,6 +54,14 @@ export class Connection {
 
   say(uuid: string, { content, verbatim }: UserInput): void {
     this.child.send({ type: 'user', uuid, message: { role: 'user', content }, client_composed: verbatim || undefined });
+  }
+
+  /** Runs a command of the adapter's own, and keeps its output from the session. */
+  sayQuietly(input: UserInput): Promise<void> {
+    return this.requests.ask((id) => {
+      this.quietId = id;
+      this.say(randomUUID(), input);
+    });
   }
 
   private serve(id: string, request: ControlRequest): void {

@@ -1,14 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { Prompt, Work } from '../../core/engine.ts';
+import { isPassable } from './catalog.ts';
 import type { Command } from './frames.ts';
 
-/** The built-in commands that only prompt the model. The others change settings or the session behind the hub's back. */
-const SAFE_BUILT_INS = new Set(
-  'batch claude-api code-review dataviz deep-research init recap run security-review simplify verify'.split(' '),
-);
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
-
-export const isPassable = ({ name, builtin }: Command): boolean => !builtin || SAFE_BUILT_INS.has(name);
 
 export interface UserInput {
   content: object[];

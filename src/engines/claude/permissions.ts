@@ -13,7 +13,7 @@ const HARMLESS = new Set(
 );
 const READERS = new Set(['Read', 'Glob', 'Grep']);
 const COMMANDS = new Set(['Bash', 'PowerShell', 'Monitor']);
-const OWN_TOOL = /^mcp__farhand__(?!.*__)/;
+const OWN_TOOL = /^mcp__farhand__(?!_|.*__)/;
 
 function readPaths(tool: string, { file_path, path = '.', pattern = '' }: ToolInput): string[] {
   if (tool === 'Read') return [file_path ?? ''];

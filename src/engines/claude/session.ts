@@ -15,21 +15,21 @@ import { redact } from '../../core/secrets.ts';
 import { OpenAsks } from '../process/asks.ts';
 import { Briefing } from '../process/briefing.ts';
 import { failureOf } from '../process/requests.ts';
-import { endOf, STOP_MS } from '../process/turn-end.ts';
+import { endOf, markStopped, type TurnState } from '../process/turn-end.ts';
+import { catalogOf } from './catalog.ts';
 import { Connection } from './connection.ts';
 import type { Frame, Initialized, ResultFrame } from './frames.ts';
-import { commandInput, isPassable, promptInput, type UserInput, workInput } from './input.ts';
+import { GoalRecord } from './goal.ts';
+import { commandInput, promptInput, workInput } from './input.ts';
 import { serversFor } from './launch.ts';
 import { Narrator } from './narrator.ts';
 
 /** A session that has had no prompt for this long after opening is a spare. */
 const SPARE_AFTER_MS = 50;
 
-interface Turn {
+interface Turn extends TurnState {
   /** The inputs that no result has covered yet, and whether Claude Code has begun each. */
   inputs: Map<string, boolean>;
-  stopped?: boolean;
-  failure?: EngineFailure;
   /** Claude Code has finished it, and only cleaning up is left. */
   over?: boolean;
 }
@@ -39,6 +39,7 @@ export class ClaudeSession implements EngineSession {
   private readonly asks: OpenAsks;
   private readonly narrator: Narrator;
   private readonly briefing: Briefing;
+  private readonly goals: GoalRecord;
   private offer: Initialized = { commands: [], models: [] };
   private id?: string;
   private opened = false;
@@ -47,23 +48,20 @@ export class ClaudeSession implements EngineSession {
   private applied: Pick<TurnSettings, 'model' | 'effort' | 'fast'> = {};
   private fastUnconfirmed = false;
   private tasks: string[] = [];
-  private currentGoal?: Goal;
   /** Set while a stop is being carried out. The next turn waits for it. */
   private stopping?: Promise<unknown>;
-  /** Set while a command of the adapter's own runs, of which nothing is reported. */
-  private quietDone?: () => void;
   private warmUp?: NodeJS.Timeout;
-  private stopDeadline?: NodeJS.Timeout;
 
   constructor(
     private readonly options: SessionOptions,
-    private readonly ports: EnginePorts,
+    ports: EnginePorts,
     private readonly emit: (event: EngineEvent) => void,
     onGone: () => void,
   ) {
     this.asks = new OpenAsks(emit);
     this.narrator = new Narrator(emit);
     this.briefing = new Briefing(ports.store, options.instructions, options.resume?.id);
+    this.goals = new GoalRecord(ports.store, options.resume?.id);
     const onExit = (failure: EngineFailure) => {
       onGone();
       this.exited(failure);
@@ -83,7 +81,6 @@ export class ClaudeSession implements EngineSession {
       for (const [name, error] of Object.entries(errors)) {
         this.emit({ type: 'notice', text: redact(`The MCP server ${name} did not connect: ${error}`) });
       }
-      this.currentGoal = options.resume && this.ports.store.get<Goal>(`goal/${options.resume.id}`);
       await this.pauseGoal();
       if (this.gone) throw new EngineError(this.gone);
     } catch (error) {
@@ -99,6 +96,8 @@ export class ClaudeSession implements EngineSession {
 
   run(work: Work, settings: TurnSettings): void {
     clearTimeout(this.warmUp);
+    // An unprompted turn that crossed with this one becomes part of it.
+    if (this.turn) this.end(this.turn);
     const uuid = randomUUID();
     const turn: Turn = { inputs: new Map([[uuid, false]]) };
     this.turn = turn;
@@ -111,7 +110,7 @@ export class ClaudeSession implements EngineSession {
       if (turn.stopped) return this.finish(turn);
       const input = workInput(work, this.offer.commands, () => this.briefing.noteFor(settings.instructions));
       this.connection.say(uuid, input);
-      if (work.kind === 'goal') this.setGoal({ objective: work.objective, status: 'active' });
+      if (work.kind === 'goal') this.goals.set({ objective: work.objective, status: 'active' });
     };
     begin().catch((error) => {
       turn.failure = failureOf(error);
@@ -146,22 +145,11 @@ export class ClaudeSession implements EngineSession {
       if (this.stopping === stopping) this.stopping = undefined;
     });
     this.stopping = stopping;
-    if (!turn) return;
-    turn.stopped = true;
-    this.stopDeadline ??= setTimeout(() => connection.child.fail('It did not stop when asked.'), STOP_MS);
+    if (turn) markStopped(turn, connection.child);
   }
 
   async catalog(): Promise<Catalog> {
-    return {
-      models: this.offer.models.map((model) => ({
-        id: model.value,
-        title: model.displayName,
-        isDefault: model.value === 'default',
-        efforts: model.supportedEffortLevels ?? [],
-        fast: model.supportsFastMode ?? false,
-      })),
-      commands: this.offer.commands.filter(isPassable).map(({ name, description }) => ({ name, description })),
-    };
+    return catalogOf(this.offer);
   }
 
   async context() {
@@ -171,12 +159,11 @@ export class ClaudeSession implements EngineSession {
   }
 
   async goal(operation: 'status' | 'clear'): Promise<Goal | undefined> {
-    if (operation === 'status') return this.currentGoal;
+    const { current, isLive } = this.goals;
+    if (operation === 'status') return current;
     // A goal is one long turn, and stopping that turn takes the goal off.
-    if (this.currentGoal?.status === 'active') {
-      this.currentGoal.status = 'cleared';
-      this.interrupt();
-    } else this.setGoal(undefined);
+    this.goals.set(current && isLive ? { ...current, status: 'clearing' } : undefined);
+    if (isLive) this.interrupt();
     return undefined;
   }
 
@@ -198,35 +185,16 @@ export class ClaudeSession implements EngineSession {
     this.fastUnconfirmed = Boolean(fast);
   }
 
-  private setGoal(goal: Goal | undefined): void {
-    this.currentGoal = goal;
-    if (!this.id) return;
-    if (goal) this.ports.store.set(`goal/${this.id}`, goal);
-    else this.ports.store.delete(`goal/${this.id}`);
-  }
-
-  /** Claude Code cannot pause a goal, and would pursue it after any later prompt. So it is cleared there. */
+  /** Claude Code cannot pause a goal, so it is cleared there. */
   private async pauseGoal(): Promise<void> {
-    const goal = this.currentGoal;
-    if (goal?.status !== 'active' && goal?.status !== 'cleared') return;
-    await this.quietly(commandInput('goal', 'clear'));
-    this.setGoal(goal.status === 'active' ? { ...goal, status: 'paused' } : undefined);
-  }
-
-  private quietly(input: UserInput): Promise<void> {
-    return new Promise((resolve) => {
-      this.quietDone = resolve;
-      this.connection.say(randomUUID(), input);
-    });
+    if (!this.goals.isLive) return;
+    await this.connection.sayQuietly(commandInput('goal', 'clear'));
+    this.goals.settle('paused');
   }
 
   private hear(frame: Frame): void {
     if (frame.type === 'system') this.hearSystem(frame);
-    if (this.quietDone) {
-      if (frame.type !== 'result' || frame.origin) return;
-      this.quietDone();
-      this.quietDone = undefined;
-    } else if (frame.type === 'result') this.conclude(frame);
+    if (frame.type === 'result') this.conclude(frame);
     else if (frame.type === 'command_lifecycle' && this.turn?.inputs.has(frame.command_uuid)) {
       const { inputs } = this.turn;
       if (frame.state === 'started') inputs.set(frame.command_uuid, true);
@@ -241,9 +209,9 @@ export class ClaudeSession implements EngineSession {
       if (frame.session_id !== this.id) {
         this.id = frame.session_id;
         this.emit({ type: 'session', id: this.id });
-        if (this.currentGoal) this.setGoal(this.currentGoal);
+        this.goals.belongsTo(this.id);
       }
-      if (this.turn || this.quietDone || !this.opened) return;
+      if (this.turn || !this.opened) return;
       this.turn = { inputs: new Map() };
       this.emit({ type: 'unprompted' });
     } else if (frame.subtype === 'background_tasks_changed') {
@@ -279,34 +247,28 @@ export class ClaudeSession implements EngineSession {
   private finish(turn: Turn): void {
     if (turn.over) return;
     turn.over = true;
-    if (turn.stopped || turn.failure) {
-      Promise.resolve(this.stopping)
-        .then(() => (this.gone ? undefined : this.pauseGoal()))
-        .then(
-          () => this.end(turn),
-          () => this.end(turn),
-        );
-      return;
-    }
-    this.end(turn, () => {
+    if (!turn.stopped && !turn.failure) {
       if (this.id) this.briefing.confirm(this.id);
-      if (this.currentGoal?.status === 'active') this.setGoal({ ...this.currentGoal, status: 'complete' });
-    });
+      this.goals.settle('complete');
+    }
+    const cleanUp = async () => {
+      await this.stopping;
+      await this.pauseGoal();
+    };
+    if (this.stopping || this.goals.isLive) void Promise.allSettled([cleanUp()]).then(() => this.end(turn));
+    else this.end(turn);
   }
 
-  private end(turn: Turn, record?: () => void): void {
+  private end(turn: Turn): void {
     if (this.turn !== turn) return;
     this.turn = undefined;
-    clearTimeout(this.stopDeadline);
-    this.stopDeadline = undefined;
-    record?.();
+    clearTimeout(turn.deadline);
     this.emit(endOf(turn));
   }
 
   private exited(failure: EngineFailure): void {
     this.gone = failure;
     clearTimeout(this.warmUp);
-    this.quietDone?.();
     this.asks.withdrawAll();
     if (this.turn) {
       this.turn.failure ??= failure;

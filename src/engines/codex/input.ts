@@ -12,5 +12,11 @@ export const developerNote = (text: string) => ({
   content: [{ type: 'input_text', text }],
 });
 
-export const reviewTarget = (target?: string) =>
-  target ? { type: 'custom', instructions: `Review ${target}` } : { type: 'uncommittedChanges' };
+/** Codex's own reviewer runs commands without asking, whatever the thread's policy, so a review is an ordinary turn. */
+export const reviewPrompt = (target = 'the uncommitted changes, untracked files included'): Prompt => ({
+  text:
+    `Review ${target}. Change nothing. Report the real defects, worst first, each with its file and line, ` +
+    'what goes wrong and when. If you find none, say so.',
+  images: [],
+  typedByOwner: false,
+});

@@ -30,6 +30,12 @@ export interface TurnError {
   codexErrorInfo?: string | Record<string, { httpStatusCode?: number | null }> | null;
 }
 
+export interface CodexTurn {
+  id: string;
+  status: string;
+  error?: TurnError | null;
+}
+
 export interface Tokens {
   totalTokens: number;
   inputTokens: number;
@@ -76,7 +82,7 @@ export type RateWindow = { usedPercent: number; resetsAt: number | null } | null
 type Shape<Method, Params> = { method: Method; params: Params & { threadId: string } };
 
 export type Notification =
-  | Shape<'turn/started' | 'turn/completed', { turn: { id: string; status: string; error?: TurnError | null } }>
+  | Shape<'turn/started' | 'turn/completed', { turn: CodexTurn }>
   | Shape<'item/started' | 'item/completed', { item: Item }>
   | Shape<'item/agentMessage/delta' | 'item/reasoning/summaryTextDelta', { itemId: string; delta: string }>
   | Shape<'turn/plan/updated', { plan: { step: string; status: string }[] }>

@@ -1,4 +1,3 @@
-import { homedir } from 'node:os';
 import type { EnginePorts, Launch } from '../../core/engine.ts';
 import type { EngineFailure } from '../../core/engine-events.ts';
 import { redact } from '../../core/secrets.ts';
@@ -46,7 +45,7 @@ export class AppServer {
     private readonly retire: () => void,
   ) {
     this.child = new EngineChild<Message>({
-      ...{ launch, args: ARGS, cwd: homedir(), ports },
+      ...{ launch, args: ARGS, cwd: '/', ports },
       onMessage: (message) => this.route(message),
       onExit: (failure) => {
         retire();

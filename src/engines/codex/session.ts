@@ -14,20 +14,19 @@ import { redact } from '../../core/secrets.ts';
 import { OpenAsks } from '../process/asks.ts';
 import { Briefing } from '../process/briefing.ts';
 import { failureOf } from '../process/requests.ts';
-import { endOf, STOP_MS } from '../process/turn-end.ts';
-import { developerNote, inputOf, reviewTarget } from './input.ts';
+import { endOf, markStopped, STOP_MS, type TurnState } from '../process/turn-end.ts';
+import { developerNote, inputOf, reviewPrompt } from './input.ts';
 import { failureOfTurn, Narrator } from './narrator.ts';
 import { askOf, isFreeRead } from './permissions.ts';
-import type { Notification, ServerRequest, ThreadGoal } from './protocol.ts';
+import type { CodexTurn, Notification, ServerRequest, ThreadGoal } from './protocol.ts';
 import type { AppServer, ThreadListener } from './server.ts';
-import { confinementFor, FAST_TIER, modelChoiceFor, type OpenedThread } from './thread.ts';
+import { catalogOf, choiceOf, confinementFor, modelChoiceFor } from './settings.ts';
+import type { OpenedThread } from './thread.ts';
 
-interface Turn {
-  stopped?: boolean;
-  failure?: EngineFailure;
+interface Turn extends TurnState {
+  /** A goal was set, and Codex has yet to begin its first turn. */
+  awaitsGoal?: boolean;
 }
-
-const choiceOf = ({ model, effort, fast }: Partial<TurnSettings>) => JSON.stringify([model, effort, fast]);
 
 export class CodexSession implements EngineSession, ThreadListener {
   private readonly asks: OpenAsks;
@@ -43,7 +42,6 @@ export class CodexSession implements EngineSession, ThreadListener {
   private background = false;
   private announced = false;
   private stopping?: Promise<unknown>;
-  private stopDeadline?: NodeJS.Timeout;
   private closing?: Promise<void>;
   private unloaded?: () => void;
   private gone = false;
@@ -64,6 +62,8 @@ export class CodexSession implements EngineSession, ThreadListener {
   }
 
   run(work: Work, settings: TurnSettings): void {
+    // An unprompted turn that crossed with this one becomes part of it.
+    if (this.turn) this.end(this.turn);
     const turn: Turn = {};
     this.turn = turn;
     const begin = async () => {
@@ -104,22 +104,15 @@ export class CodexSession implements EngineSession, ThreadListener {
       await this.call('thread/backgroundTerminals/clean').catch(() => {});
       await this.server.child.endCommands(this.thread.mark);
       if (this.stopping === stopping) this.stopping = undefined;
+      // A goal that was paused in time never gets a turn.
+      if (this.turn?.stopped && this.turn.awaitsGoal) this.end(this.turn);
     });
     this.stopping = stopping;
-    if (!this.turn) return;
-    this.turn.stopped = true;
-    this.stopDeadline ??= setTimeout(() => this.server.child.fail('It did not stop when asked.'), STOP_MS);
+    if (this.turn) markStopped(this.turn, this.server.child);
   }
 
   async catalog(): Promise<Catalog> {
-    const models = (await this.server.models()).map((model) => ({
-      id: model.id,
-      title: model.displayName,
-      isDefault: model.isDefault,
-      efforts: model.supportedReasoningEfforts.map((option) => option.reasoningEffort),
-      fast: model.serviceTiers.some((tier) => tier.id === FAST_TIER),
-    }));
-    return { models, commands: [] };
+    return catalogOf(await this.server.models());
   }
 
   async context() {
@@ -215,8 +208,10 @@ export class CodexSession implements EngineSession, ThreadListener {
   }
 
   private async begin(work: Work, turn: Turn): Promise<unknown> {
-    if (work.kind === 'prompt') return this.call('turn/start', { input: inputOf(work.prompt), summary: 'auto' });
-    if (work.kind === 'review') return this.call('review/start', { target: reviewTarget(work.target) });
+    if (work.kind === 'prompt' || work.kind === 'review') {
+      const prompt = work.kind === 'prompt' ? work.prompt : reviewPrompt(work.target || undefined);
+      return this.call('turn/start', { input: inputOf(prompt), summary: 'auto' });
+    }
     if (work.kind === 'compact') {
       const items = [developerNote(`When you summarize this conversation, focus on: ${work.focus}`)];
       if (work.focus) await this.call('thread/inject_items', { items });
@@ -225,7 +220,7 @@ export class CodexSession implements EngineSession, ThreadListener {
     // Otherwise the new goal would inherit the old one's spending. Its later turns arrive unprompted.
     await this.call('thread/goal/clear');
     if (turn.stopped) return this.end(turn);
-    this.goalActive = true;
+    this.goalActive = turn.awaitsGoal = true;
     return this.call('thread/goal/set', { objective: work.objective, tokenBudget: work.tokenBudget, status: 'active' });
   }
 
@@ -233,15 +228,15 @@ export class CodexSession implements EngineSession, ThreadListener {
     // A thread with no turn cannot be resumed, so its id is worth nothing until now.
     if (!this.announced) this.emit({ type: 'session', id: this.thread.id });
     this.announced = true;
-    if (this.turn) return;
+    if (this.turn) {
+      this.turn.awaitsGoal = false;
+      return;
+    }
     this.turn = { stopped: this.stopping !== undefined };
     this.emit({ type: 'unprompted' });
   }
 
-  private completed({
-    status,
-    error,
-  }: Extract<Notification, { method: `turn/${'started' | 'completed'}` }>['params']['turn']): void {
+  private completed({ status, error }: CodexTurn): void {
     const { turn } = this;
     if (!turn) return;
     this.narrator.flush(status === 'completed');
@@ -255,8 +250,7 @@ export class CodexSession implements EngineSession, ThreadListener {
   private end(turn: Turn): void {
     if (this.turn !== turn) return;
     this.turn = undefined;
-    clearTimeout(this.stopDeadline);
-    this.stopDeadline = undefined;
+    clearTimeout(turn.deadline);
     if (!this.activeTurns.size) this.asks.withdrawAll();
     if (!this.gone) this.reportBackground();
     this.emit(endOf(turn));

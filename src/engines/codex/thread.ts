@@ -1,13 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import type { ApprovalMode, McpServer, SessionOptions, TurnSettings } from '../../core/engine.ts';
+import type { McpServer, SessionOptions } from '../../core/engine.ts';
 import { EngineError, type EngineEvent } from '../../core/engine-events.ts';
 import { failureOf } from '../process/requests.ts';
 import { MARK_VARIABLE } from '../process/table.ts';
 import type { Thread, ThreadGoal, UserConfig } from './protocol.ts';
 import type { AppServer } from './server.ts';
-
-export const FAST_TIER = 'priority';
 
 export interface OpenedThread {
   id: string;
@@ -102,26 +100,4 @@ export async function openThread(
 async function pauseGoal(server: AppServer, threadId: string): Promise<void> {
   const reply = await server.call<{ goal: ThreadGoal | null }>('thread/goal/get', { threadId }).catch(() => undefined);
   if (reply?.goal?.status === 'active') await server.call('thread/goal/set', { threadId, status: 'paused' });
-}
-
-/**
- * Under `untrusted` Codex asks about everything, but silently reruns an allowed command unconfined when the sandbox
- * stops it. So no request can be called confined, and `auto` uses the policy that asks only on leaving the sandbox.
- */
-export const confinementFor = (mode: ApprovalMode) => ({
-  approvalPolicy: mode === 'auto' ? 'on-request' : 'untrusted',
-  sandboxPolicy: { type: mode === 'unsafe' ? 'dangerFullAccess' : 'workspaceWrite' },
-});
-
-/** A thread keeps its last model and effort, so going back to the default has to name it. */
-export async function modelChoiceFor(server: AppServer, { cwd, trusted }: SessionOptions, settings: TurnSettings) {
-  const [user, models] = await Promise.all([server.config(trusted ? cwd : undefined), server.models()]);
-  const model = settings.model ?? user.model ?? models.find((each) => each.isDefault)?.id;
-  const usualEffort = user.model_reasoning_effort ?? models.find((each) => each.id === model)?.defaultReasoningEffort;
-  const usualTier = settings.fast === undefined ? user.service_tier : undefined;
-  return {
-    model,
-    effort: settings.effort ?? usualEffort,
-    serviceTier: settings.fast ? FAST_TIER : (usualTier ?? null),
-  };
 }
