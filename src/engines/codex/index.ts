@@ -24,7 +24,7 @@ export const codex: EngineDefinition = {
   },
   unasked:
     'Web searches, commands that your own Codex rules allow, input to a confined command that was already allowed, ' +
-    'and viewing images from a folder that an owner chose. Under `auto`, whatever stays inside its sandbox.',
+    'MCP resources, and viewing images in a session whose folder an owner chose. Under `auto`, whatever stays inside its sandbox.',
   testedWith: 'the real program',
   load: async (ports) => (await import('./engine.ts')).createEngine(codex, ports),
 };

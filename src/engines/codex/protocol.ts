@@ -77,7 +77,7 @@ export interface UserConfig {
   mcp_servers?: Record<string, { tools?: Record<string, unknown> }>;
 }
 
-export type RateWindow = { usedPercent: number; resetsAt: number | null } | null;
+type RateWindow = { usedPercent: number; resetsAt: number | null } | null;
 
 type Shape<Method, Params> = { method: Method; params: Params & { threadId: string } };
 

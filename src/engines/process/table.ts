@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 
@@ -21,22 +22,29 @@ export interface ProcessRow {
 /** Every live process that this user can see. */
 export const processTable = (): Promise<ProcessRow[]> => (process.platform === 'linux' ? fromProc() : fromPs());
 
+function readStat(pid: string): ProcessRow[] {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    const isKernelThread = group === '0' && parent === '2';
+    if (state === 'Z' || isKernelThread) return [];
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started: rest[16] ?? '' }];
+  } catch {
+    // It has just ended.
+    return [];
+  }
+}
+
 async function fromProc(): Promise<ProcessRow[]> {
-  // A process may end at any moment, and another user's environment is unreadable.
-  const read = (pid: string, file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(() => '');
-  const rows: ProcessRow[] = [];
-  const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
-  const readSome = async () => {
-    for (let pid = pids.pop(); pid; pid = pids.pop()) {
-      const stat = await read(pid, 'stat');
-      const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      // Kernel threads have no process group.
-      if (!stat || state === 'Z' || (group === '0' && parent === '2')) continue;
-      const mark = MARK.exec(await read(pid, 'environ'))?.[1];
-      rows.push({ pid: Number(pid), parent: Number(parent), group: Number(group), started: rest[16] ?? '', mark });
+  const rows = (await readdir('/proc')).filter((name) => /^\d+$/.test(name)).flatMap(readStat);
+  const unread = [...rows];
+  // Reading an environment waits on its process, which may be stuck. Another user's is unreadable.
+  const readMarks = async () => {
+    for (let row = unread.pop(); row; row = unread.pop()) {
+      row.mark = MARK.exec(await readFile(`/proc/${row.pid}/environ`, 'latin1').catch(() => ''))?.[1];
     }
   };
-  await Promise.all(Array.from({ length: 8 }, readSome));
+  await Promise.all(Array.from({ length: 8 }, readMarks));
   return rows;
 }
 

@@ -24,7 +24,7 @@ export interface Round {
   images: { mime: string; bytes: Buffer }[];
 }
 
-export interface ToolCall {
+interface ToolCall {
   name: string;
   input: unknown;
   namespace?: string;
