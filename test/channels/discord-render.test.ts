@@ -40,6 +40,9 @@ const PROSE = [
 const MARKDOWN = [
   ...PROSE,
   '**b** ',
+  '> ',
+  '100000. ',
+  '\u0301',
   '\n```\n',
   '\n\n',
   '[l](https://example.org/a_b) ',

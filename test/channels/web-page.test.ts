@@ -92,6 +92,20 @@ describeWith(['chromium'], 'the local chat’s page in Chromium', () => {
     expect([await page.locator('#turns article').count(), await page.locator('#stop').isVisible()]).toEqual([0, false]);
   });
 
+  it('keeps an approval in sight above a long turn', async () => {
+    await open(PHONE);
+    const view = rig.live(rig.direct);
+    view.show({ markdown: `${'A line of thought.\n\n'.repeat(80)}The end.` });
+    await rig.deliver({ markdown: 'Run `ls`?', buttons: CHOICES });
+    await Promise.all([see('Deny'), see('The end.', '#turns')]);
+    await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+    for (const text of ['Deny', 'The end.']) {
+      const { y } = await page.getByText(text).boundingBox();
+      expect(y > 0 && y < PHONE.viewport.height, text).toBe(true);
+    }
+    view.end('done', false);
+  });
+
   it('works by keyboard alone', async () => {
     await page.keyboard.type('/st');
     expect(await page.locator('#hints b').allTextContents()).toEqual(['/stop', '/status', '/stopall']);

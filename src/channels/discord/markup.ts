@@ -17,7 +17,6 @@ export type Line = { prefix: string; runs: Run[] } | { code: string; language: s
 /** Discord has no escape inside code, so this keeps backticks, and neighbouring marks, apart. */
 export const SEPARATOR = '\u200b';
 
-const MAX_DEPTH = 12;
 const MAX_URL = 1000;
 const MAX_LABEL = 200;
 const MARKS = { strong: '**', emphasis: '*', delete: '~~' };
@@ -53,14 +52,9 @@ function linkRuns(url: string, label: string, styles: string[]): Run[] {
   return [styled(label, styles), styled(' ('), target, styled(')')];
 }
 
-function textOf(root: Nodes): string {
-  let text = '';
-  const waiting = [root];
-  for (let node = waiting.pop(); node; node = waiting.pop()) {
-    if ('children' in node) for (const child of node.children.toReversed()) waiting.push(child);
-    else text += 'value' in node ? node.value : 'alt' in node ? (node.alt ?? '') : ' ';
-  }
-  return text;
+function textOf(node: Nodes): string {
+  if ('children' in node) return node.children.map(textOf).join('');
+  return 'value' in node ? node.value : 'alt' in node ? (node.alt ?? '') : ' ';
 }
 
 function runsOf(nodes: PhrasingContent[], styles: string[] = []): Run[] {
@@ -69,9 +63,7 @@ function runsOf(nodes: PhrasingContent[], styles: string[] = []): Run[] {
       case 'strong':
       case 'emphasis':
       case 'delete':
-        return styles.length > MAX_DEPTH
-          ? [styled(textOf(node), styles)]
-          : runsOf(node.children, [...styles, MARKS[node.type]]);
+        return runsOf(node.children, [...styles, MARKS[node.type]]);
       case 'inlineCode':
         return [codeRun(node.value)];
       case 'break':
@@ -79,8 +71,6 @@ function runsOf(nodes: PhrasingContent[], styles: string[] = []): Run[] {
       case 'link':
       case 'image':
         return linkRuns(node.url, textOf(node), styles);
-      case 'footnoteReference':
-        return [styled(`[${node.label}]`, styles)];
       default:
         return [styled(textOf(node), styles)];
     }
@@ -128,13 +118,12 @@ function tableLines({ children: [head, ...rows] }: Table): Line[] {
   });
 }
 
-function blockLines(node: RootContent, depth: number): Line[] {
-  if (depth > MAX_DEPTH) return linesOfRuns([styled(textOf(node))]);
+function blockLines(node: RootContent, nested: boolean): Line[] {
   switch (node.type) {
     case 'paragraph':
       return linesOfRuns(runsOf(node.children));
     case 'heading':
-      return node.depth <= 3 && depth === 0
+      return node.depth <= 3 && !nested
         ? indented(linesOfRuns(runsOf(node.children)), `${'#'.repeat(node.depth)} `, '')
         : linesOfRuns(runsOf(node.children, [MARKS.strong]));
     case 'code': {
@@ -142,28 +131,24 @@ function blockLines(node: RootContent, depth: number): Line[] {
       return [{ code: node.value.replace(/``(?=`)/g, `\`\`${SEPARATOR}`), language }];
     }
     case 'blockquote':
-      return indented(spaced(node.children, depth + 1), '> ', '> ');
+      return indented(spaced(node.children, true), '> ', '> ');
     case 'list':
       return node.children.flatMap((item, index) => {
         const mark = node.ordered ? `${(node.start ?? 1) + index}. ` : '- ';
         const box = typeof item.checked === 'boolean' ? (item.checked ? '☑ ' : '☐ ') : '';
-        const lines = item.children.flatMap((child) => blockLines(child, depth + 1));
+        const lines = item.children.flatMap((child) => blockLines(child, true));
         return indented(lines, mark + box, ' '.repeat(mark.length));
       });
     case 'table':
       return tableLines(node);
     case 'thematicBreak':
       return linesOfRuns([styled('────────')]);
-    case 'definition':
-      return linesOfRuns([styled(`${node.label}: `), ...linkRuns(node.url, '', [])]);
-    case 'footnoteDefinition':
-      return [...linesOfRuns([styled(`[${node.label}]`)]), ...spaced(node.children, depth + 1)];
     default:
       return linesOfRuns([styled(textOf(node))]);
   }
 }
 
-const spaced = (blocks: RootContent[], depth: number): Line[] =>
-  blocks.flatMap((block, index) => [...(index ? [BLANK] : []), ...blockLines(block, depth)]);
+const spaced = (blocks: RootContent[], nested: boolean): Line[] =>
+  blocks.flatMap((block, index) => [...(index ? [BLANK] : []), ...blockLines(block, nested)]);
 
-export const linesOf = (markdown: string): Line[] => spaced(parseMarkdown(markdown).children, 0);
+export const linesOf = (markdown: string): Line[] => spaced(parseMarkdown(markdown).children, false);
