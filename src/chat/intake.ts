@@ -23,6 +23,8 @@ export class Intake {
   constructor(
     private readonly bot: Bot,
     private readonly channel: string,
+    /** Tells one account on the platform from another, whose message ids may count from the start again. */
+    private readonly account: string,
   ) {}
 
   /** Resolves once every event is on the disk. It rejects only if the disk refuses, so that the platform tries again. */
@@ -106,7 +108,7 @@ export class Intake {
   /** One transaction for the event's id and for all that it causes. A second delivery causes nothing. */
   private accept(event: Placed, act: (conversation: Conversation, key: string) => void): void {
     const { bot, channel } = this;
-    const key = `${event.kind}:${channel}:${event.place.chat}:${event.id}`;
+    const key = `${channel}:${this.account}:${event.kind}:${event.place.chat}:${event.id}`;
     bot.db.transaction(() => {
       if (!acceptOnce(bot, key)) return;
       const conversation = bot.conversations.at(channel, event.place);

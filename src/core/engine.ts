@@ -61,8 +61,8 @@ export interface TurnSettings {
   instructions: string;
   /**
    * The hub's policy answers every request, so an adapter makes its engine ask before each edit,
-   * command, fetch, other server's tool and read outside the folder, in every mode and whatever the
-   * user's own settings allow. The mode only chooses the sandbox: `unsafe` lifts it.
+   * command, fetch, other server's tool and read outside the folder, whatever the user's own settings
+   * allow. The mode only chooses the sandbox: `auto` lets what stays inside it run, `unsafe` lifts it.
    */
   mode: ApprovalMode;
   model?: string;
@@ -136,7 +136,7 @@ export interface EngineAbilities {
   goalBudget: boolean;
   review: boolean;
   fast: boolean;
-  /** Confines commands, so that `auto` can free them. */
+  /** Confines commands, so that `auto` frees them. */
   sandbox: boolean;
   meters: ('tokens' | 'cost')[];
   /** A session can be opened ahead of need at no cost but memory. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { hashSecret } from '../access/tokens.ts';
 import { Intake } from '../chat/intake.ts';
 import { receivePress } from '../chat/presses.ts';
 import type { ChannelConfig, ChannelDefinition, ChannelPorts } from '../core/channel.ts';
@@ -54,7 +55,7 @@ export class ChannelHost {
       bot.channels.delete(name);
       await old?.stop();
       if (!config) return undefined;
-      bot.channels.set(name, (await definition.load())(config, this.portsOf(name)));
+      bot.channels.set(name, (await definition.load())(config, this.portsOf(definition)));
       return name;
     } catch (error) {
       bot.log.error('A channel could not start', { channel: name, error: messageOf(error) });
@@ -62,9 +63,9 @@ export class ChannelHost {
     }
   }
 
-  private portsOf(name: string): ChannelPorts {
+  private portsOf({ name, secrets }: ChannelDefinition): ChannelPorts {
     const { bot } = this;
-    const intake = new Intake(bot, name);
+    const intake = new Intake(bot, name, hashSecret(bot.settings.env[secrets[0] ?? ''] ?? '').slice(0, 6));
     return {
       receive: (events) => intake.receive(events),
       press: (press) => receivePress(bot, name, press),

@@ -1,4 +1,5 @@
 import { discord } from '../channels/discord/index.ts';
+import { lark } from '../channels/lark/index.ts';
 import { telegram } from '../channels/telegram/index.ts';
 import { web } from '../channels/web/index.ts';
 import type { ChannelDefinition } from '../core/channel.ts';
@@ -28,7 +29,7 @@ import type { EngineCatalog } from '../turns/sessions/pool.ts';
 /** Every channel, engine and capability. A new one is one folder and one entry here. */
 
 /** The local chat is last: it is the home conversation only where no other has an owner. */
-export const CHANNELS = [telegram, discord, web] as ChannelDefinition[];
+export const CHANNELS = [telegram, lark, discord, web] as ChannelDefinition[];
 
 export const ENGINES: EngineCatalog = { builtIn: [claude, codex, ...acpEngines, terminal], custom: customAcpEngine };
 

@@ -37,7 +37,9 @@ export function readEnv(file: string): Record<string, string> {
     .replace(/\r\n?/g, '\n')
     .replace(/^[ \t]+/gm, '');
   const entries = Object.entries(parseEnv(lines) as Record<string, string>);
-  return Object.fromEntries(entries.map(([name, value]) => [name.trim().toUpperCase(), unquote(value)]));
+  // The parser runs a stray line and the next name together.
+  const nameIn = (text: string) => text.trim().split(/\s/).at(-1)?.toUpperCase();
+  return Object.fromEntries(entries.map(([name, value]) => [nameIn(name), unquote(value)]));
 }
 
 export const unquote = (value: string): string =>

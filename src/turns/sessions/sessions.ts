@@ -95,9 +95,12 @@ export class Sessions {
 
   turnSettings(turn: Turn, engine: EngineDefinition): TurnSettings {
     const { bot } = this;
+    const mode = bot.policy.modeOf(turn.caller);
+    // Under `auto` a sandboxing engine does not ask, and then no rule could deny.
+    const mustAsk = mode === 'auto' && bot.policy.rules.list(turn.conversation).some(({ effect }) => effect === 'deny');
     return {
       instructions: instructionsFor(bot, engine),
-      mode: bot.policy.modeOf(turn.caller),
+      mode: mustAsk ? 'ask' : mode,
       ...this.tuningOf(turn.conversation, engine),
     };
   }
