@@ -48,8 +48,6 @@ export interface Action {
   paths?: string[];
   /** The whole diff, plan or arguments, as plain text. */
   detail?: string;
-  /** A command that will run confined to the workspace, with no network. */
-  sandboxed?: boolean;
 }
 
 /** A figure that the engine does not report is left out, never zero. */

@@ -30,6 +30,8 @@ export class TurnQueue {
   private readonly unprompted = new Set<Turn>();
   /** Turns that wait for further pieces of an album or a paste. */
   private readonly held = new Map<Turn, NodeJS.Timeout>();
+  /** Conversations whose turns must wait, each with what to tell whoever writes there. */
+  private readonly paused = new Map<number, string>();
   private draining = false;
 
   constructor(
@@ -58,7 +60,7 @@ export class TurnQueue {
 
     const holdMs = request.messages?.at(-1)?.holdMs;
     let phase: TurnPhase = 'queued';
-    if (!ahead && !holdMs && !this.draining && this.slots.free) {
+    if (!ahead && !holdMs && !this.draining && !this.paused.has(conversation.id) && this.slots.free) {
       phase = !request.messages?.some(needsFetching) && sessions.isWarm(conversation) ? 'running' : 'preparing';
     }
     return db.transaction(() => {
@@ -77,7 +79,7 @@ export class TurnQueue {
         const stop = () => this.stop(turn);
         options.signal?.addEventListener('abort', stop, { once: true });
         void turn.done.then(() => options.signal?.removeEventListener('abort', stop));
-        this.enqueue(turn, holdMs);
+        this.enqueue(turn, holdMs, options.next);
       });
       return turn;
     });
@@ -123,10 +125,22 @@ export class TurnQueue {
       modeCap: cause?.request.modeCap,
     };
     const id = this.bot.db.quickTransaction(() => this.store.insert(conversation.id, request, 'running'));
-    const turn = new Turn(this.bot, this.slots, id, conversation, request, 'running', cause);
+    const turn = new Turn(this.bot, this.slots, id, conversation, request, 'running', {
+      seat: cause?.seat,
+      label: cause?.label,
+    });
     this.unprompted.add(turn);
     turn.begin();
     void runUnprompted(this.bot, turn, session).then((ending) => this.finish(turn, ending));
+  }
+
+  /** Keeps a conversation's turns queued, with this Markdown as their notice, until the returned function is called. */
+  pause({ id }: Conversation, notice: string): () => void {
+    this.paused.set(id, notice);
+    return () => {
+      this.paused.delete(id);
+      this.advance(id);
+    };
   }
 
   /** Stops a turn that has begun, or cancels one that has not. Whoever asks tells the person. */
@@ -150,9 +164,11 @@ export class TurnQueue {
     await within(2000, ended());
   }
 
-  private enqueue(turn: Turn, holdMs?: number): void {
+  private enqueue(turn: Turn, holdMs?: number, next = false): void {
     const { id } = turn.conversation;
-    this.lanes.set(id, [...(this.lanes.get(id) ?? []), turn]);
+    const lane = this.lanes.get(id) ?? [];
+    const position = next ? lane.filter((other) => other.startedAt !== undefined).length : lane.length;
+    this.lanes.set(id, lane.toSpliced(position, 0, turn));
     this.hold(turn, holdMs);
     if (turn.startedAt !== undefined || turn.phase === 'queued') return;
     // Another turn of the same transaction got there first.
@@ -181,7 +197,8 @@ export class TurnQueue {
     const ahead = this.lanes.get(turn.conversation.id)?.indexOf(turn) ?? -1;
     if (ahead < 0 || turn.startedAt !== undefined || !this.bot.db.sqlite.open) return;
     turn.waited = true;
-    const markdown = this.draining ? t.queuedForRestart : ahead ? t.queued(ahead) : t.hubBusy;
+    const usual = this.draining ? t.queuedForRestart : ahead ? t.queued(ahead) : t.hubBusy;
+    const markdown = this.paused.get(turn.conversation.id) ?? usual;
     void untilStored(() =>
       this.bot.outbox.post(turn.conversation, { markdown, replyTo: turn.request.messages?.[0]?.id }),
     );
@@ -189,7 +206,8 @@ export class TurnQueue {
 
   private advance(conversation: number): void {
     const turn = this.lanes.get(conversation)?.[0];
-    if (!turn || turn.startedAt !== undefined || this.held.has(turn) || this.draining) return;
+    if (!turn || turn.startedAt !== undefined || this.held.has(turn) || this.paused.has(conversation) || this.draining)
+      return;
     if (!this.slots.free) {
       this.slots.whenFree(() => this.advance(conversation));
       return;

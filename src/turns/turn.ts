@@ -18,6 +18,8 @@ export interface TurnOptions {
   seat?: Seat;
   /** Names it on approvals, in place of its engine. */
   label?: string;
+  /** It goes ahead of the other turns that wait. */
+  next?: boolean;
   /** Cancels or stops it. */
   signal?: AbortSignal;
 }
@@ -73,6 +75,11 @@ export class Turn implements TurnRecord {
   /** Never rejects. */
   get done(): Promise<TurnResult> {
     return this.ending.promise;
+  }
+
+  /** To the person it is over: only the engine's last word is still to come. */
+  get windingDown(): boolean {
+    return this.answered && this.request.work?.kind !== 'goal';
   }
 
   get caller(): Caller {

@@ -36,7 +36,7 @@ async function ignored(chat, text, options?) {
   expect([
     chat.shown().length,
     hub.model.requests.length,
-    hub.sql('SELECT 1 FROM turns WHERE ended_at IS NULL'),
+    hub.sql('SELECT 1 FROM turns WHERE ended_at IS NULL AND NOT answered'),
   ]).toEqual([before, prompts, []]);
 }
 

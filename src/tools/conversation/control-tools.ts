@@ -23,7 +23,7 @@ const counts = z.object({ stopped: z.number(), cancelled: z.number() });
 function stopTurns({ bot }: ToolContext, turns: Turn[]): z.output<typeof counts> {
   const [running, queued] = [turns.filter(hasBegun), turns.filter((turn) => !hasBegun(turn))];
   for (const turn of [...queued.reverse(), ...running]) bot.turns.stop(turn);
-  return { stopped: running.length, cancelled: queued.length };
+  return { stopped: running.filter((turn) => !turn.windingDown).length, cancelled: queued.length };
 }
 
 const ended = (turns: Turn[]) => within(STOP_WAIT_MS, Promise.all(turns.map((turn) => turn.done)));
@@ -96,6 +96,7 @@ export const queueList = defineTool({
   handler: (input, context) => ({
     turns: context.bot.turns
       .open(targetOf(context, input.conversation))
+      .filter((turn) => !turn.windingDown)
       .map((turn) => ({ id: turn.id, words: excerpt(wordsOf(turn.request)), running: hasBegun(turn) })),
   }),
 });

@@ -18,15 +18,13 @@ function line(locale: Locale, status: Status, setting: Setting): string {
 
 /** A setting's value, with a button for each choice. A press redraws it in place. */
 function picker(markdown: string, command: string, choices: string[], current = 'default'): Reply {
-  const buttons = [...new Set(choices)]
-    .slice(0, MAX_CHOICES)
-    .map(
-      (choice): Button => ({
-        label: `${choice === current ? '✓ ' : ''}${excerpt(choice, 30)}`,
-        command: `/${command} ${choice}`,
-        keep: true,
-      }),
-    );
+  const buttons = [...new Set(choices)].slice(0, MAX_CHOICES).map(
+    (choice): Button => ({
+      label: `${choice === current ? '✓ ' : ''}${excerpt(choice, 30)}`,
+      command: `/${command} ${choice}`,
+      keep: true,
+    }),
+  );
   return { markdown, buttons: inRows(buttons, choices.some((choice) => choice.length > 10) ? 2 : 3), redraw: true };
 }
 

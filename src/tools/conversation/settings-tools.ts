@@ -38,7 +38,7 @@ function statusOf({ bot, caller }: ToolContext, conversation: Conversation): Sta
   const definition = engines.find(({ name }) => name === engine);
   const { model, effort } = definition ? sessions.tuningOf(conversation, definition) : {};
   const turns = bot.turns.open(conversation);
-  const startedAt = turns.find((turn) => turn.startedAt && !turn.answered)?.startedAt;
+  const startedAt = turns.find((turn) => turn.startedAt && !turn.windingDown)?.startedAt;
   return {
     conversation: conversation.key,
     engine,

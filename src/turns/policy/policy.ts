@@ -61,7 +61,7 @@ export class Policy {
       case 'fetch':
         return { action, right: this.givenUrls.has(caller.conversation, action.target ?? '') ? 'change' : 'reach' };
       default:
-        return { action, right: 'machine', confined: action.kind === 'command' && action.sandboxed };
+        return { action, right: 'machine' };
     }
   }
 

@@ -36,7 +36,7 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
     await unlessAborted(turn.signal, session.available());
     if (turn.phase !== 'running') await enterPhase(bot, turn, 'running', prompt.text);
     turn.signal.throwIfAborted();
-    const work: Work = turn.request.work ?? { kind: 'prompt', prompt: briefed(bot, turn, session, prompt) };
+    const work = briefed(bot, turn, session, prompt);
     const end = await converse(bot, turn, session, answer, send(bot, turn, session, answer, work));
     return { ...endingOf(bot, turn, engine, answer, end), engine: engine.name, prompt: prompt.text };
   } catch (error) {
@@ -107,17 +107,24 @@ async function prepare(bot: BotCore, turn: Turn, cwd: string): Promise<Draft> {
 }
 
 /** Puts what the engine has missed before the prompt. That is other people's text, so the whole is then only text. */
-function briefed(bot: BotCore, turn: Turn, session: LiveSession, prompt: Prompt): Prompt {
+function briefed(bot: BotCore, turn: Turn, session: LiveSession, prompt: Prompt): Work {
   const { engine, lastTurn } = session;
-  if (session.takeLost())
+  const { work = { kind: 'prompt', prompt } } = turn.request;
+  if (session.takeLost()) {
     turn.seat.bot.outbox.post(turn.seat.conversation, escapeMarkdown(turnTexts[bot.locale].sessionLost(engine.title)));
-  if (engine.abilities.shell || (prompt.typedByOwner && prompt.text.startsWith('/'))) return prompt;
+  }
+  if (engine.abilities.shell) return work;
   const { topic } = turn.conversation;
   const briefs = bot.hooks.brief.map((hook) => hook(turn, { engine: engine.name, lastTurn }));
   if (topic && topic !== session.topic) briefs.push(`[This chat's description: ${JSON.stringify(topic)}]`);
-  session.topic = topic;
   const preface = briefs.filter(Boolean).join('\n\n');
-  return preface ? { ...prompt, text: `${preface}\n\n${prompt.text}`, typedByOwner: false } : prompt;
+  // Nothing can go before one of the engine's own commands, so the next prompt gets it.
+  if (preface && (work.kind !== 'prompt' || (prompt.typedByOwner && prompt.text.startsWith('/')))) return work;
+  session.topic = topic;
+  session.lastTurn = turn.id;
+  return preface
+    ? { kind: 'prompt', prompt: { ...prompt, text: `${preface}\n\n${prompt.text}`, typedByOwner: false } }
+    : work;
 }
 
 function send(bot: BotCore, turn: Turn, session: LiveSession, answer: Answer, work: Work): Exchange {

@@ -34,6 +34,7 @@ export class LiveSession {
   /** The turn that has taken it and not yet ended. */
   holder?: Turn;
   background = false;
+  /** The conversation's last turn that it has seen or been told of. */
   lastTurn: number;
   lastUsed = Date.now();
   /** The chat's description, as last told to the engine. */
@@ -103,7 +104,6 @@ export class LiveSession {
     this.cause = exchange.turn;
     if (!this.background) this.lowestRole = undefined;
     this.engineSession?.run(work, settings);
-    this.lastTurn = exchange.turn.id;
     this.saveBinding();
     for (const notice of this.early.splice(0)) exchange.handle(notice);
   }
