@@ -1,19 +1,20 @@
 // Installs what a checkout lacks, so that `npm start` and `npm test` work on a fresh clone.
 import { execSync, spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 export const root = resolve(import.meta.dirname, '..');
 
-const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const packagesIn = (lockfile) => (existsSync(lockfile) ? JSON.parse(readFileSync(lockfile, 'utf8')).packages : {});
 
 // A global install from git runs this too, and must not pass its own destination on.
 const npm = (words, cwd) => execSync(`npm ${words} --global=false --prefix .`, { cwd, stdio: ['ignore', 2, 2] });
 
 export function install(folder, flags = '') {
-  if (changedAt(join(folder, 'node_modules/.package-lock.json')) >= changedAt(join(folder, 'package-lock.json')))
-    return;
-  npm(`ci --include=dev --no-audit --no-fund ${flags}`, folder);
+  const installed = packagesIn(join(folder, 'node_modules/.package-lock.json'));
+  const wanted = Object.entries(packagesIn(join(folder, 'package-lock.json')));
+  const isStale = ([path, { optional, version }]) => path && !optional && installed[path]?.version !== version;
+  if (wanted.some(isStale)) npm(`ci --include=dev --no-audit --no-fund --loglevel=error ${flags}`, folder);
 }
 
 /** The SQLite addon is compiled for one major version of Node. */

@@ -14,6 +14,8 @@ const GROUPS: Record<string, [summary: string, load: () => Promise<Group>]> = {
   call: ['call any tool with JSON', () => import('./commands/call.ts')],
   mcp: ['serve the tools over stdio to a desktop agent', () => import('./commands/mcp.ts')],
   token: ['manage tokens for MCP over HTTP', () => import('./commands/token.ts')],
+  usage: ['show what was spent, by day, conversation or engine', () => import('./commands/usage.ts')],
+  budget: ['cap cost, tokens or turns', () => import('./commands/budget.ts')],
   access: ['decide who may use a bot', () => import('./commands/access.ts')],
 };
 
