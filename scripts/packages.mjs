@@ -1,6 +1,6 @@
 // Installs what a checkout lacks, so that `npm start` and `npm test` work on a fresh clone.
 import { execSync, spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 export const root = resolve(import.meta.dirname, '..');
@@ -11,6 +11,8 @@ const packagesIn = (lockfile) => (existsSync(lockfile) ? JSON.parse(readFileSync
 const npm = (words, cwd) => execSync(`npm ${words} --global=false --prefix .`, { cwd, stdio: ['ignore', 2, 2] });
 
 export function install(folder, flags = '') {
+  // `npm ci` would empty the folder that a link leads to, which other checkouts may be using.
+  if (lstatSync(join(folder, 'node_modules'), { throwIfNoEntry: false })?.isSymbolicLink()) return;
   const installed = packagesIn(join(folder, 'node_modules/.package-lock.json'));
   const wanted = Object.entries(packagesIn(join(folder, 'package-lock.json')));
   const isStale = ([path, { optional, version }]) => path && !optional && installed[path]?.version !== version;
