@@ -1,7 +1,6 @@
 import { Hub } from '../hub.ts';
 import { createLogger } from '../state/log.ts';
 import { homeFolder } from '../state/paths.ts';
-import { findProgram } from '../state/programs.ts';
 import type { RunningHub } from '../tools/bot.ts';
 
 /** Shorter than the ten seconds that supervisors wait before they kill. */
@@ -14,9 +13,8 @@ function greeting(hub: Hub, running: RunningHub, withLink: boolean): string {
   ];
   for (const bot of hub.bots.values()) {
     const engine = bot.sessions.engines().find(({ name }) => name === bot.settings.config.engine);
-    const launch = engine && withLink ? bot.sessions.launchOf(engine) : undefined;
     const missing =
-      launch && !findProgram(launch.command, launch.env) ? `, which is not installed: ${engine?.fixes.install}` : '';
+      engine && !bot.sessions.isInstalled(engine) ? `, which is not installed: ${engine.fixes.install}` : '';
     lines.push(`Bot ${bot.name} (${[...bot.channels.keys()].join(', ')}) runs ${engine?.title}${missing}`);
     lines.push(
       `  Local chat  ${withLink ? running.loginLink(`/bots/${bot.name}/web/`) : `get a link with: farhand open --bot ${bot.name}`}`,

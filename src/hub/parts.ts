@@ -16,6 +16,7 @@ import { controlling } from '../tools/control/index.ts';
 import { conversing } from '../tools/conversation/index.ts';
 import { scheduling } from '../tools/cron/index.ts';
 import { handingOver } from '../tools/handover/index.ts';
+import { larkTools } from '../tools/lark/index.ts';
 import { media } from '../tools/media/index.ts';
 import { memory } from '../tools/memory/index.ts';
 import { operating } from '../tools/ops/index.ts';
@@ -49,6 +50,7 @@ export const CAPABILITIES: Capability[] = [
   bus,
   media,
   memory,
+  larkTools,
   operating,
   administering,
 ];

@@ -1,5 +1,6 @@
 import type { ApprovalMode, Work } from '../core/engine.ts';
 import type { EngineFailure } from '../core/engine-events.ts';
+import type { ErrorCode } from '../core/errors.ts';
 import type { InboundMessage } from '../core/inbound.ts';
 import type { Requester } from '../core/people.ts';
 import type { Conversation } from '../state/conversations.ts';
@@ -46,6 +47,8 @@ export interface TurnResult {
   answer: string;
   /** Why it is not `done`, in the bot's language. */
   problem?: string;
+  /** Why it was refused. */
+  code?: ErrorCode;
   failure?: EngineFailure;
 }
 

@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { APPROVAL_MODES, type Catalog, type EngineDefinition } from '../../core/engine.ts';
+import { APPROVAL_MODES, type Catalog } from '../../core/engine.ts';
 import { FarhandError } from '../../core/errors.ts';
 import type { Conversation } from '../../state/conversations.ts';
-import { findProgram } from '../../state/programs.ts';
 import type { Bot } from '../bot.ts';
 import { defineTool, type ToolContext } from '../capability.ts';
 import { conversationInput, targetOf } from '../target.ts';
@@ -26,11 +25,6 @@ const statusSchema = z.object({
 });
 export type Status = z.output<typeof statusSchema>;
 
-function isInstalled({ sessions }: Bot, engine: EngineDefinition): boolean {
-  const { command, env } = sessions.launchOf(engine);
-  return findProgram(command, env) !== undefined;
-}
-
 function statusOf({ bot, caller }: ToolContext, conversation: Conversation): Status {
   const { sessions, settings } = bot;
   const engine = conversation.preferences.engine ?? settings.config.engine;
@@ -42,7 +36,7 @@ function statusOf({ bot, caller }: ToolContext, conversation: Conversation): Sta
   return {
     conversation: conversation.key,
     engine,
-    engines: engines.filter((each) => sessions.isEnabled(each) && isInstalled(bot, each)).map(({ name }) => name),
+    engines: engines.filter((each) => sessions.isEnabled(each) && sessions.isInstalled(each)).map(({ name }) => name),
     model,
     effort,
     approvals: bot.policy.modeOf({ role: caller.role, conversation }),
@@ -142,7 +136,7 @@ export const conversationSet = defineTool({
       preferences: { ...stored.preferences, ...(change.engine && { engine: change.engine }) },
     };
     const engine = change.engine || model || effort ? bot.sessions.engineOf(conversation) : undefined;
-    if (engine && change.engine && !isInstalled(bot, engine)) {
+    if (engine && change.engine && !bot.sessions.isInstalled(engine)) {
       throw new FarhandError('not_configured', texts[context.locale].notInstalled(engine.title, engine.fixes.install));
     }
     const tuning =

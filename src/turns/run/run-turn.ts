@@ -49,8 +49,12 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
     if (turn.signal.aborted) return { result: stoppedResult(bot, turn, answer.text) };
     if (!(error instanceof FarhandError))
       bot.log.error('A turn failed', { turn: turn.id, error: (error as Error).stack });
-    const outcome = error instanceof FarhandError ? 'refused' : 'failed';
-    return { result: { outcome, answer: answer.text, problem: redact(messageOf(error)) }, unsent: answer.unsent };
+    const code = error instanceof FarhandError ? error.code : undefined;
+    const problem = redact(messageOf(error));
+    return {
+      result: { outcome: code ? 'refused' : 'failed', code, answer: answer.text, problem },
+      unsent: answer.unsent,
+    };
   }
 }
 

@@ -13,6 +13,7 @@ import type { EngineFailure } from '../../core/engine-events.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { DEFAULT_ENGINE_SETTINGS, type EngineSettings } from '../../state/config.ts';
 import type { Conversation } from '../../state/conversations.ts';
+import { findProgram } from '../../state/programs.ts';
 import type { BotCore } from '../bot-core.ts';
 import { turnTexts } from '../texts.ts';
 import type { Turn } from '../turn.ts';
@@ -60,6 +61,11 @@ export class Sessions {
 
   isEnabled(engine: EngineDefinition): boolean {
     return this.settingsOf(engine).enabled ?? !engine.optIn;
+  }
+
+  isInstalled(engine: EngineDefinition): boolean {
+    const { command, env } = this.launchOf(engine);
+    return findProgram(command, env) !== undefined;
   }
 
   engineOf(conversation?: Conversation): EngineDefinition {
