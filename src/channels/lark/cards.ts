@@ -56,13 +56,11 @@ export function activityElement(activity: Activity[], words: Words): Element {
   return foldedElement(running ? lineOf(running) : words.steps(activity.length), lines.join('\n'));
 }
 
-export const callback = (data: string) => [{ type: 'callback', value: { data } }];
-
 export const buttonElement = ({ label, data, style }: Omit<OutboundButton, 'typed'>): Element => ({
   tag: 'button',
   text: plainText(excerpt(label, 100)),
   type: style ?? 'default',
-  behaviors: callback(data),
+  behaviors: [{ type: 'callback', value: { data } }],
 });
 
 /** A row wraps on a narrow screen, so no label is cut short by its neighbours. */

@@ -96,6 +96,17 @@ async function readThread(api: LarkApi, { type, token }: DocumentRef, id: string
   return { ...comment, replies };
 }
 
+function asReply(text: string) {
+  const escaped = text.replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return { content: { elements: [{ type: 'text_run', text_run: { text: escaped } }] } };
+}
+
+export async function editComment(api: LarkApi, place: Place, replyId: string, text: string): Promise<void> {
+  const { type, token } = documentOf(place);
+  const reply = path`drive/v1/files/${token}/comments/${place.thread ?? ''}/replies/${replyId}`;
+  await api.call('PUT', reply, { query: { file_type: type }, body: asReply(text) });
+}
+
 /** A comment on the whole document takes no replies, so its answer is another such comment. */
 export async function replyToComment(
   api: LarkApi,
@@ -106,8 +117,7 @@ export async function replyToComment(
 ): Promise<string> {
   const options = { ...identity, query: { file_type: type } };
   const comments = path`drive/v1/files/${token}/comments`;
-  const escaped = text.replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  const reply = { content: { elements: [{ type: 'text_run', text_run: { text: escaped } }] } };
+  const reply = asReply(text);
   try {
     return (await api.call<Reply>('POST', comments + path`/${id}/replies`, { ...options, body: reply })).reply_id;
   } catch (error) {

@@ -44,7 +44,7 @@ function parse(json: string): Fields {
 }
 
 /** The words of a card, in order, wherever its layout puts them. */
-function cardWords(value: unknown, depth = 0): string[] {
+export function cardWords(value: unknown, depth = 0): string[] {
   if (depth > 30) return [];
   return Object.entries(fieldsOf(value)).flatMap(([key, child]) => {
     if (typeof child === 'string') return ['title', 'content', 'text'].includes(key) ? [child] : [];

@@ -1,6 +1,6 @@
 import { FarhandError } from '../../core/errors.ts';
 import type { OutboundButton } from '../../core/outbound.ts';
-import { type Card, callback } from './cards.ts';
+import { buttonElement, type Card } from './cards.ts';
 
 /** A card that a model laid out. It may look as it likes, but it pings nobody and its callbacks are farhand's. */
 
@@ -17,8 +17,8 @@ export const isCustomCard = (native: unknown): native is CustomCard => 'larkCard
 
 const isLink = (behavior: unknown) => Object(behavior).type === 'open_url';
 
-/** Copies a card, giving each button that calls back the behaviours that `bind` returns. */
-function rewrite(value: unknown, bind: (button: Fields) => unknown[], depth = 0): unknown {
+/** Copies a card, adding what `bind` returns to each button that calls back. */
+function rewrite(value: unknown, bind: (button: Fields) => Fields, depth = 0): unknown {
   if (depth > MAX_DEPTH) throw new FarhandError('invalid_input', 'The card is nested too deeply.');
   if (Array.isArray(value)) return value.map((item) => rewrite(item, bind, depth + 1));
   if (typeof value === 'string') return value.replace(/<(?=\s*at\b)/gi, '&#60;');
@@ -32,22 +32,29 @@ function rewrite(value: unknown, bind: (button: Fields) => unknown[], depth = 0)
   const copy = Object.fromEntries(kept.map(([key, child]) => [key, rewrite(child, bind, depth + 1)]));
   const links = [fields.behaviors].flat().filter(isLink);
   if (links.length > 0) copy.behaviors = links;
-  else if (fields.tag === 'button' && fields.form_action_type !== 'reset') copy.behaviors = bind(fields);
+  else if (fields.tag === 'button' && fields.form_action_type !== 'reset') Object.assign(copy, bind(fields));
   return copy;
 }
 
-/** The labels of the buttons that call back, in order. */
-export function buttonLabels(larkCard: Fields): string[] {
-  const labels: string[] = [];
-  rewrite(larkCard, (button) => {
-    labels.push(String(Object(button.text).content ?? button.name ?? labels.length + 1));
-    return [];
+/** The buttons that call back, in order: each one's label, and the value that the model gave it. */
+export function buttonsOf(larkCard: Fields): { label: string; value?: string }[] {
+  const buttons: { label: string; value?: string }[] = [];
+  rewrite(larkCard, ({ text, name, value, behaviors }) => {
+    const given = Object([behaviors].flat()[0]).value ?? value;
+    buttons.push({
+      label: String(Object(text).content ?? name ?? buttons.length + 1),
+      value: typeof given === 'string' ? given : JSON.stringify(given),
+    });
+    return {};
   });
-  return labels;
+  return buttons;
 }
 
 export function bindButtons({ larkCard }: CustomCard, buttons: OutboundButton[]): Card {
   const unbound = [...buttons];
-  const bound = rewrite(larkCard, () => callback(unbound.shift()?.data ?? '')) as Card;
+  const bound = rewrite(larkCard, () => {
+    const { text, behaviors } = buttonElement(unbound.shift() ?? { label: '?', data: '' });
+    return { text, behaviors };
+  }) as Card;
   return { ...bound, schema: '2.0', config: { ...bound.config, update_multi: true, streaming_mode: false } };
 }

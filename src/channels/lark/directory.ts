@@ -1,11 +1,11 @@
 import type { ChannelPorts } from '../../core/channel.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Place, Sender } from '../../core/inbound.ts';
+import { HOUR } from '../../core/timing.ts';
 import { type LarkApi, path } from './api.ts';
 import { isRefusal } from './errors.ts';
 
 const RECENT_MESSAGES = 5000;
-const GROUP_FRESH_MS = 3_600_000;
 const NAMES_PER_CALL = 10;
 
 interface Group {
@@ -15,9 +15,12 @@ interface Group {
   at: number;
 }
 
+const keyOf = ({ chat, thread }: Place) => `${chat}/${thread}`;
+
 /** What events leave out: people's names, what kind a group is, and where a message was said. */
 export class Directory {
   readonly #recent = new Map<string, { place: Place; fromBot: boolean }>();
+  readonly #lastSent = new Map<string, string>();
   /** People whose names the app may not read; asking again would only slow each message. */
   readonly #nameless = new Set<string>();
 
@@ -63,7 +66,7 @@ export class Directory {
   /** If it cannot be read, a group counts as it last did, or else as having topics, which keeps threads apart. */
   async group(chat: string, signal: AbortSignal): Promise<Group> {
     const known = this.knownGroup(chat);
-    if (known && Date.now() - known.at < GROUP_FRESH_MS) return known;
+    if (known && Date.now() - known.at < HOUR) return known;
     let group: Group = { hasTopics: true, ...known, at: Date.now() };
     try {
       const info = await this.api.call<Record<string, string | undefined>>('GET', path`im/v1/chats/${chat}`, {
@@ -101,8 +104,13 @@ export class Directory {
     return this.#recent.get(messageId);
   }
 
+  isBuried(messageId: string, place: Place): boolean {
+    return (this.#lastSent.get(keyOf(place)) ?? messageId) !== messageId;
+  }
+
   noteMessage(messageId: string, place: Place, fromBot: boolean): void {
     this.#recent.set(messageId, { place, fromBot });
+    if (fromBot) this.#lastSent.set(keyOf(place), messageId);
     if (this.#recent.size > RECENT_MESSAGES) this.#recent.delete(this.#recent.keys().next().value ?? '');
   }
 }

@@ -3,7 +3,6 @@ import { SendError } from '../../core/outbound.ts';
 
 export const CODE = {
   scopeMissing: 99991672,
-  personScopeMissing: 99991679,
   quotaSpent: 99991403,
   notInMeetingBeta: 20017,
   wholeDocumentComment: 1069302,

@@ -19,6 +19,8 @@ interface LiveCard {
   messageId?: string;
   /** The key of the part that it has become. It is then an answer, which nothing else may replace or remove. */
   answer?: string;
+  /** Its removal has begun, so the answer goes elsewhere even if the card is still there. */
+  retired?: boolean;
 }
 
 const asEntity = (content: Card) => ({ type: 'card_json', data: JSON.stringify(content) });
@@ -32,7 +34,8 @@ export class LiveCards {
 
   /** Puts a card in the chat. After a failure it can be called again, and still makes only one. */
   async open(view: string, place: Place, content: Card, replyTo?: string): Promise<void> {
-    if (this.#read(view)) await this.replace(view, content);
+    const earlier = this.#read(view);
+    if (earlier && !earlier.answer) await this.replace(view, content);
     else {
       const made = await this.context.api.call<{ card_id: string }>('POST', 'cardkit/v1/cards', {
         body: asEntity(content),
@@ -54,11 +57,16 @@ export class LiveCards {
     return this.#change(view, 'PATCH', '/settings', { settings: JSON.stringify({ config: { streaming_mode: true } }) });
   }
 
-  /** Turns the view's card into an answer. Resolves with its message's id, or undefined if there is no such card. */
+  /**
+   * Turns the view's card into an answer and resolves with its message's id. It declines if there is no
+   * card, or if the bot has posted below it since: the answer would be out of sight there.
+   */
   async becomeAnswer(view: string, key: string, content: Card): Promise<string | undefined> {
     const live = this.#read(view);
     if (!live || (live.answer ?? key) !== key) return undefined;
     if (live.answer) return live.messageId;
+    if (live.retired || (live.messageId && this.context.directory.isBuried(live.messageId, live.place)))
+      return undefined;
     await this.replace(view, content);
     const messageId = await this.#show(view);
     this.#write(view, { ...(this.#read(view) ?? live), answer: key });
@@ -76,6 +84,7 @@ export class LiveCards {
     try {
       const live = this.#read(view);
       if (!live || live.answer) return;
+      this.#write(view, { ...live, retired: true });
       const messageId = await this.#show(view);
       await api.call('DELETE', path`im/v1/messages/${messageId}`).catch(async (error) => {
         if (TARGET_GONE.has(larkCodeOf(error))) return;

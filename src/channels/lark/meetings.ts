@@ -168,8 +168,10 @@ export class Meetings {
   /** Adds the lines that the meeting's own conversation has not yet been given. */
   expand(message: InboundMessage): InboundMessage {
     const { lines, told } = this.#minutesOf(message.place.chat.split(':')[1] ?? '');
-    told.add(message.id);
-    const fresh = [...lines.values()].filter((line) => !told.has(line.id));
+    // The hub drops a question that is delivered again, and would drop any lines given with it.
+    const repeated = told.has(`asked ${message.id}`);
+    told.add(message.id).add(`asked ${message.id}`);
+    const fresh = repeated ? [] : [...lines.values()].filter((line) => !told.has(line.id));
     for (const line of fresh) told.add(line.id);
     const context = `A live meeting. The answer is posted in its chat as plain text, so keep it short.\n${writeOut(fresh)}`;
     return { ...message, context, partial: false };

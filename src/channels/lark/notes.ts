@@ -1,9 +1,9 @@
 import type { KeyValueStore } from '../../core/ports.ts';
+import { DAY } from '../../core/timing.ts';
 
 const PREFIX = 'note:';
-const DAY_MS = 86_400_000;
 /** As long as a card can be changed. */
-const KEEP_MS = 14 * DAY_MS;
+const KEEP_MS = 14 * DAY;
 
 /** Stored values that are needed only for a while. The first write of each day clears out old ones. */
 export class Notes {
@@ -18,7 +18,7 @@ export class Notes {
   set(key: string, value: unknown): void {
     const now = Date.now();
     this.store.set(PREFIX + key, { value, at: now });
-    if (now - this.#sweptAt < DAY_MS) return;
+    if (now - this.#sweptAt < DAY) return;
     this.#sweptAt = now;
     for (const note of this.store.list<{ at: number }>(PREFIX)) {
       if (now - note.value.at > KEEP_MS) this.store.delete(note.key);

@@ -1,6 +1,7 @@
-import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
+import { within } from '../../core/timing.ts';
 import type { Context } from './context.ts';
 
 const LONGEST_PRESS_MS = 1500;
@@ -53,6 +54,6 @@ export class Presses {
   /** A card that changes before its press is answered is refused, or springs back on the presser's screen. */
   async answered(messageId: string): Promise<void> {
     const pending = this.#unanswered.get(messageId);
-    if (pending) await Promise.race([pending, delay(LONGEST_PRESS_MS, undefined, { ref: false })]);
+    if (pending) await within(LONGEST_PRESS_MS, pending);
   }
 }

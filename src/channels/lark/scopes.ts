@@ -5,6 +5,8 @@ export interface Feature {
   name: string;
   /** Without it the bot cannot hold a conversation at all. */
   essential?: boolean;
+  /** A person who has logged in can use it too. */
+  forPeople?: boolean;
   scopes: string[];
   events?: string[];
 }
@@ -31,6 +33,7 @@ const FEATURES: Feature[] = [
   { name: 'all group messages', scopes: [SCOPE_ALL_MESSAGES] },
   {
     name: 'documents',
+    forPeople: true,
     scopes: [
       'docx:document:create',
       'docx:document:write_only',
@@ -43,6 +46,7 @@ const FEATURES: Feature[] = [
   },
   {
     name: 'sheets',
+    forPeople: true,
     scopes: [
       'sheets:spreadsheet:create',
       'sheets:spreadsheet:read',
@@ -52,7 +56,8 @@ const FEATURES: Feature[] = [
   },
   {
     name: 'comments',
-    scopes: ['docs:document.comment:read', 'docs:document.comment:create'],
+    forPeople: true,
+    scopes: ['docs:document.comment:read', 'docs:document.comment:create', 'docs:document.comment:update'],
     events: ['drive.notice.comment_add_v1'],
   },
 ];
@@ -67,6 +72,12 @@ const MEETINGS: Feature = {
   ],
   events: ['vc.bot.meeting_activity_v1', 'vc.bot.meeting_ended_v1'],
 };
+
+/** What a person's login asks for. The first lets it be renewed. */
+export const PERSON_SCOPES = [
+  'offline_access',
+  ...FEATURES.flatMap((feature) => (feature.forPeople ? feature.scopes : [])),
+];
 
 /** Older, wider scopes that include those starting with the key. */
 const WIDER: Record<string, string[]> = {

@@ -3,7 +3,7 @@ import type { Place } from '../../core/inbound.ts';
 import { SendError } from '../../core/outbound.ts';
 import { path } from './api.ts';
 import { type Card, smallPrint } from './cards.ts';
-import { isDocument, sendComment } from './comments.ts';
+import { editComment, isDocument, sendComment } from './comments.ts';
 import type { Context } from './context.ts';
 import { CARD_UNUSABLE, isContentRefusal, isRefusal } from './errors.ts';
 import { upload } from './files.ts';
@@ -102,7 +102,8 @@ export function createSender(context: Context, cards: LiveCards, meetings: Meeti
   }
 
   async function edit(place: Place, messageId: string, part: Part): Promise<void> {
-    if (!isChat(place) || part.kind === 'file') throw new SendError('refused', 'This message cannot be changed.');
+    if (isMeeting(place) || part.kind === 'file') throw new SendError('refused', 'This message cannot be changed.');
+    if (isDocument(place)) return editComment(api, place, messageId, withChoices(part.plain, words().mentionAndType));
     const message = path`im/v1/messages/${messageId}`;
     if (part.kind === 'card') {
       const view = cards.viewOf(messageId);

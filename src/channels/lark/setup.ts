@@ -4,7 +4,7 @@ import type { SetupDialogue, SetupResult } from '../../core/channel.ts';
 import { FarhandError, messageOf } from '../../core/errors.ts';
 import { LarkApi } from './api.ts';
 import { identify } from './identity.ts';
-import { CARD_CALLBACK, featuresOf } from './scopes.ts';
+import { CARD_CALLBACK, featuresOf, PERSON_SCOPES } from './scopes.ts';
 import { type LarkConfig, type LarkSettings, larkSettings, originOf } from './settings.ts';
 
 /** Lets `farhand doctor` read which events are subscribed. */
@@ -19,7 +19,7 @@ async function registerByQrCode(dialogue: SetupDialogue, settings: LarkSettings)
     larkDomain: ownHost,
     source: 'farhand',
     addons: {
-      scopes: { tenant: [...features.flatMap((feature) => feature.scopes), SCOPE_OWN_SETTINGS] },
+      scopes: { tenant: [...features.flatMap((feature) => feature.scopes), SCOPE_OWN_SETTINGS], user: PERSON_SCOPES },
       events: { items: { tenant: events } },
       callbacks: { items: [CARD_CALLBACK] },
     },

@@ -1,4 +1,5 @@
 import { type EventDispatcher, type HttpInstance, WSClient } from '@larksuiteoapi/node-sdk';
+import { deferred } from '../../core/timing.ts';
 import type { LarkApi } from './api.ts';
 import type { Listening } from './events.ts';
 
@@ -29,10 +30,8 @@ export async function listenOnSocket(api: LarkApi, { handle, ready, signal }: Li
   const answers = [{ code: 0, data: { ...data, ClientConfig: { ...data.ClientConfig, ReconnectNonce: 0 } } }];
   const discovery = { request: async () => answers.pop() ?? { code: 1, data: {} } };
 
-  let end = ignore;
-  const ended = new Promise<void>((resolve) => {
-    end = () => resolve();
-  });
+  const ended = deferred();
+  const end = () => ended.resolve();
   const client = new WSClient({
     appId: api.appId,
     appSecret: api.appSecret,
@@ -49,7 +48,7 @@ export async function listenOnSocket(api: LarkApi, { handle, ready, signal }: Li
   signal.addEventListener('abort', end);
   // The SDK's dispatcher would flatten the envelope, letting an event's fields hide the header's.
   await client.start({ eventDispatcher: { invoke: handle } as unknown as EventDispatcher });
-  await ended;
+  await ended.promise;
   signal.removeEventListener('abort', end);
   client.close({ force: true });
 }

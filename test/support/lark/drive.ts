@@ -162,6 +162,17 @@ export function commentRoutes(world) {
         return comment.reply_list.replies.at(-1);
       },
     ],
+    'PUT drive/v1/files/:id/comments/:key/replies/:reply': [
+      'docs:document.comment:update',
+      ({ id, key, reply, body }) => {
+        const { replies } = commentsOf(id).find((it) => it.comment_id === key).reply_list;
+        need(
+          replies.find((it) => it.reply_id === reply),
+          1069301,
+          'no such reply',
+        ).content = toReply(body).content;
+      },
+    ],
     'POST drive/v1/files/:id/comments': [
       CREATE,
       ({ id, body, person }) => {
