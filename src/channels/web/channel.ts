@@ -55,7 +55,7 @@ export function createWebChannel(ports: ChannelPorts): Channel<Part> {
     live: (_place, options) => room.live(options),
 
     async download({ ref }, signal) {
-      const { swept } = await import('./sweep.ts');
+      const { swept } = await import('../../core/sweep.ts');
       return swept((await files.open(ref)).createReadStream({ signal }));
     },
 

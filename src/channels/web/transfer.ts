@@ -1,10 +1,10 @@
 import { open } from 'node:fs/promises';
 import { ReadableStream } from 'node:stream/web';
 import { FarhandError } from '../../core/errors.ts';
+import { swept } from '../../core/sweep.ts';
 import type { Files } from './files.ts';
 import { passiveTypeOf } from './media.ts';
 import { MAX_UPLOAD_GB } from './protocol.ts';
-import { swept } from './sweep.ts';
 
 function checkSize(bytes: number): void {
   if (bytes > MAX_UPLOAD_GB * 1024 ** 3)

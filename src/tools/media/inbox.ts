@@ -1,0 +1,54 @@
+import { type FileHandle, lstat, mkdir, mkdtemp, open, readdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { FarhandError, systemCodeOf } from '../../core/errors.ts';
+import { DAY } from '../../core/timing.ts';
+import type { Bot } from '../bot.ts';
+import { filesSection, INBOXES } from './settings.ts';
+import { texts } from './texts.ts';
+
+/**
+ * Where received files live: one new folder per turn under a workspace's `.farhand/inbox`. An agent
+ * or a repository can put anything there, so nothing is written or removed through a link.
+ */
+
+const OWN_FOLDER = /^\d{4}-\d\d-\d\d-\w{6}$/;
+
+const isItself = async (path: string) => (await realpath(path).catch(() => undefined)) === path;
+
+/** An empty folder that git ignores and that is removed once it is old. */
+export async function newInboxFolder(bot: Bot, cwd: string): Promise<string> {
+  const inbox = join(await realpath(cwd), '.farhand', 'inbox');
+  for (const path of [dirname(inbox), inbox]) {
+    await mkdir(path, { mode: 0o700 }).catch((error) => {
+      if (systemCodeOf(error) !== 'EEXIST') throw error;
+    });
+    if (!(await lstat(path)).isDirectory()) throw new FarhandError('forbidden', texts[bot.locale].inboxBlocked(path));
+  }
+  const store = bot.store(INBOXES);
+  if (!store.get(inbox)) store.set(inbox, Date.now());
+  const folder = await mkdtemp(join(inbox, `${new Date().toISOString().slice(0, 10)}-`));
+  await writeFile(join(folder, '.gitignore'), '*\n', { flag: 'wx' });
+  return folder;
+}
+
+/** Opens a file that did not exist, in a folder that is still where it was made. */
+export async function createFile(path: string): Promise<FileHandle> {
+  if (!(await isItself(dirname(path)))) throw new FarhandError('forbidden', `${dirname(path)} was moved or replaced.`);
+  return open(path, 'wx', 0o600);
+}
+
+/** Removes the old folders of every inbox that this bot has used. */
+export async function pruneInboxes(bot: Bot): Promise<void> {
+  const store = bot.store(INBOXES);
+  const keptSince = Date.now() - bot.settings.section(filesSection).keepDays * DAY;
+  for (const { key: inbox } of store.list('')) {
+    if (!(await isItself(inbox))) {
+      store.delete(inbox);
+      continue;
+    }
+    for (const name of await readdir(inbox)) {
+      const stat = OWN_FOLDER.test(name) && (await lstat(join(inbox, name)).catch(() => undefined));
+      if (stat && stat.mtimeMs < keptSince) await rm(join(inbox, name), { recursive: true, force: true });
+    }
+  }
+}
