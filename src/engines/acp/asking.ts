@@ -9,6 +9,7 @@ import type {
 import type { EngineReply } from '../../core/engine.ts';
 import type { Action, EngineEvent } from '../../core/engine-events.ts';
 import type { Question } from '../../core/question.ts';
+import { isAllowed } from '../process/asks.ts';
 import { actionOf, isOwnTool } from './actions.ts';
 import { readForm } from './forms.ts';
 import type { Latest } from './latest.ts';
@@ -89,8 +90,8 @@ export class Asking {
     // One call may be asked about twice, such as for leaving the folder and then for writing.
     const gist = JSON.stringify([action.kind, action.target ?? action.paths]);
     const repeated = this.allowed.get(id) === gist && this.transcript.calls.has(id) && !this.over;
-    const reply = repeated ? { allow: true } : await this.ask({ action }, signal);
-    if (!reply || !('allow' in reply && reply.allow)) return pick(reply && deny);
+    const reply = repeated ? { allow: true as const } : await this.ask({ action }, signal);
+    if (!reply || !isAllowed(reply)) return pick(reply && deny);
     if (action.target ?? action.paths) this.allowed.set(id, gist);
     return pick(allows[0]);
   }

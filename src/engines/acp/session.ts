@@ -11,6 +11,7 @@ import type {
   Work,
 } from '../../core/engine.ts';
 import { EngineError, type EngineEvent, type EngineFailure } from '../../core/engine-events.ts';
+import { STOP_MS } from '../process/turn-end.ts';
 import { pick } from './asking.ts';
 import { BackgroundWork } from './background.ts';
 import { failureIn, failureOf } from './failures.ts';
@@ -28,7 +29,7 @@ type Reply = Partial<PromptResponse> & { usage?: ReplyUsage | null };
 const UNPROMPTED_QUIET_MS = 2000;
 /** A cancel that overtakes its prompt is lost, so it is repeated. An agent that ignores them all is ended. */
 const CANCEL_EVERY_MS = 500;
-const CANCEL_TRIES = 16;
+const CANCEL_TRIES = STOP_MS / CANCEL_EVERY_MS;
 /** Commands and the context's size are reported a moment after the reply that they belong to. */
 const AFTERTHOUGHT_MS = 1500;
 const COMPACT_MS = 600_000;

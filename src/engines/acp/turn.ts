@@ -1,5 +1,6 @@
 import type { PromptResponse } from '@agentclientprotocol/sdk';
 import type { EngineEvent, EngineFailure } from '../../core/engine-events.ts';
+import { endOf } from '../process/turn-end.ts';
 import { Asking } from './asking.ts';
 import { failureIn } from './failures.ts';
 import type { Latest } from './latest.ts';
@@ -52,7 +53,6 @@ export class Turn {
     this.asking.withdrawAll();
     this.transcript.flush(false);
     this.transcript.abandonCalls();
-    if (failure && !this.stopped) this.emit({ type: 'end', outcome: 'failed', failure });
-    else this.emit({ type: 'end', outcome: this.stopped ? 'stopped' : 'done' });
+    this.emit(endOf({ stopped: this.stopped, failure }));
   }
 }
