@@ -84,8 +84,8 @@ export class Asking {
       return pick(deny);
     }
 
-    const lacksArguments = () => toolCall.rawInput !== undefined && Object.keys(describe().input).length === 0;
-    await this.updates.until(() => !lacksArguments(), ARGUMENTS_MS);
+    const hasArguments = () => JSON.stringify(this.transcript.calls.get(id)?.input) !== '{}';
+    if (toolCall.rawInput !== undefined) await this.updates.until(hasArguments, ARGUMENTS_MS);
     const action = actionOf(describe(), toolCall);
     // One call may be asked about twice, such as for leaving the folder and then for writing.
     const gist = JSON.stringify([action.kind, action.target ?? action.paths]);

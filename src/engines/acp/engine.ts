@@ -58,7 +58,7 @@ export function createEngine({ title, fixes }: EngineDefinition, profile: Profil
       const session = new AcpSession(profile, ports, options, emit);
       sessions.add(session);
       void session.link.agent.gone.then(() => sessions.delete(session));
-      await session.open();
+      await session.open([...sessions].find(({ link }) => link.id && link.id === options.resume?.id)?.link);
       return session;
     },
 

@@ -37,7 +37,8 @@ export function failureOf(error: unknown): EngineFailure {
   if (error instanceof EngineError) return error.failure;
   if (!(error instanceof RequestError)) return { kind: 'other', detail: excerpt(redact(messageOf(error)), 400) };
   const { details } = recordOf(error.data);
-  return failureIn(typeof details === 'string' ? `${error.message}: ${details}` : error.message, error.code);
+  const words = typeof details === 'string' ? `${error.message}: ${details}` : error.message;
+  return failureIn(words.replace(/^Internal error: /, ''), error.code);
 }
 
 /** Node ends its report of a crash with its own version, which tells when the real cause is its age. */

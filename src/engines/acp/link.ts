@@ -46,8 +46,8 @@ export class Link {
     void this.agent.gone.then(() => this.release());
   }
 
-  /** Returns what the person should be told. */
-  async open(): Promise<string[]> {
+  /** `holder` has the session open that is to be forked. Returns what the person should be told. */
+  async open(holder?: Link): Promise<string[]> {
     const { cwd, resume, extraServers, instructions } = this.options;
     const { instructionsBy } = this.profile;
     this.capabilities = (await this.agent.initialize()).agentCapabilities ?? {};
@@ -65,7 +65,9 @@ export class Link {
     if (Object.keys(system).length > 0) this.given = { text: instructions, inHistory: false };
 
     const params = { cwd, mcpServers, ...system };
-    const opened = resume ? await this.resume(resume, params) : await this.agent.control<Opened>('session/new', params);
+    const opened = resume
+      ? await this.resume(resume, params, holder)
+      : await this.agent.control<Opened>('session/new', params);
     if (typeof opened?.sessionId !== 'string') throw new Error('It opened no session.');
     this.id = opened.sessionId;
     this.settings.load(opened);
@@ -128,23 +130,28 @@ export class Link {
     });
   }
 
-  private async resume({ id, fork }: { id: string; fork?: boolean }, params: { cwd: string }): Promise<Opened> {
+  /** A fork may ignore the servers that it is given, so it is closed, to be opened afresh. */
+  private async fork(source: string): Promise<string> {
+    const copy = { sessionId: source, cwd: this.options.cwd, mcpServers: [] };
+    const { sessionId } = await this.agent.control<{ sessionId: string }>('session/fork', copy);
+    if (this.capabilities.sessionCapabilities?.close) await this.agent.control('session/close', { sessionId });
+    return sessionId;
+  }
+
+  private async resume({ id, fork }: { id: string; fork?: boolean }, params: object, holder?: Link): Promise<Opened> {
     const { sessionCapabilities: can, loadSession } = this.capabilities;
+    const { lockedText } = this.profile;
     this.bornWithTools = this.ports.store.get(originKey(this.profile, id)) === true;
     try {
       if (!can?.resume && !loadSession) throw new Error('It cannot resume sessions.');
-      let sessionId = id;
-      if (fork) {
-        const copy = { sessionId, cwd: params.cwd, mcpServers: [] };
-        ({ sessionId } = await this.agent.control<{ sessionId: string }>('session/fork', copy));
-        // A fork may ignore the servers that it is given, so it is opened afresh.
-        if (can?.close) await this.agent.control('session/close', { sessionId });
-      }
+      const sessionId = fork ? await ((lockedText && holder) || this).fork(id) : id;
       const method = can?.resume ? 'session/resume' : 'session/load';
       return { ...(await this.agent.control<Opened | null>(method, { ...params, sessionId })), sessionId };
     } catch (error) {
       const failure = failureOf(error);
-      throw new EngineError(failure.kind === 'other' ? { ...failure, kind: 'session' } : failure);
+      // A session that is only held elsewhere is not lost, and must not be rebuilt.
+      const lost = failure.kind === 'other' && !lockedText?.test(failure.detail);
+      throw new EngineError(lost ? { ...failure, kind: 'session' } : failure);
     }
   }
 }

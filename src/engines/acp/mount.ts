@@ -50,7 +50,7 @@ export class Mount {
       return;
     }
     const send = this.target.protocol === 'https:' ? httpsRequest : httpRequest;
-    const upstream = send(this.target, { method: request.method, headers }, (reply) => {
+    const upstream = send(this.target, { method: request.method, headers, agent: false }, (reply) => {
       const status = reply.statusCode ?? 502;
       if (request.method === 'POST') this.problem = status < 400 ? undefined : `the server answered ${status}`;
       response.writeHead(status, reply.headers).flushHeaders();

@@ -75,6 +75,8 @@ export interface Profile {
   background?: { flag: string; command: string; reply: RegExp; none: RegExp };
   /** A session's tool definitions are fixed when it begins, so one begun elsewhere needs ours described. */
   fixesTools?: boolean;
+  /** How it refuses to open or fork a session that another process holds. */
+  lockedText?: RegExp;
   /** The `data.code` with which it refuses a prompt during a turn of its own. */
   busyCode?: string;
   /** What a session has spent so far, where the protocol's figures are incomplete. */

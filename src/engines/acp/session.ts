@@ -67,8 +67,8 @@ export class AcpSession implements EngineSession {
     this.background = new BackgroundWork(profile, this.link, emit);
   }
 
-  async open(): Promise<void> {
-    const notices = await this.link.open().catch(async (error) => {
+  async open(holder?: Link): Promise<void> {
+    const notices = await this.link.open(holder).catch(async (error) => {
       await this.link.agent.close();
       this.link.release();
       throw new EngineError(failureOf(error));
@@ -254,6 +254,8 @@ export class AcpSession implements EngineSession {
 
   /** The running turn. If there is none, the agent has begun one by itself. */
   private current(): Turn | undefined {
+    // Stopping background work makes the agent begin a turn about it.
+    if (!this.turn && this.muted && this.running && this.profile.background) this.link.agent.cancel(this.link.id);
     if (this.turn || this.muted) return this.turn;
     const turn = new Turn(false, this.profile, this.updates, this.emit);
     const busy = () => turn.asking.waiting || turn.transcript.calls.size > 0;

@@ -1,12 +1,11 @@
-import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type { Engine, EnginePorts, Launch } from '../../core/engine.ts';
 import { EngineError } from '../../core/engine-events.ts';
 import { messageOf, systemCodeOf } from '../../core/errors.ts';
 import type { Check } from '../../core/ports.ts';
+import { runBriefly } from '../process/checks.ts';
 import { terminal } from './index.ts';
 import { TerminalSession } from './session.ts';
 import { Shell } from './shell.ts';
@@ -34,15 +33,12 @@ function firstPrompt(shell: Shell): Promise<void> {
   }).finally(() => clearTimeout(deadline));
 }
 
-async function check({ command, env }: Launch): Promise<Check[]> {
-  const name = 'terminal';
-  try {
-    const detail = (await promisify(execFile)(command, ['-V'], { env, timeout: 10_000 })).stdout.trim();
-    if (!/^tmux ([12]\.|3\.[01](?!\d))/.test(detail)) return [{ name, status: 'ok', detail }];
-    return [{ name, status: 'fail', detail: `${detail} is too old.`, fix: 'Install tmux 3.2 or later.' }];
-  } catch {
-    return [{ name, status: 'fail', detail: `${command} cannot be run.`, fix: terminal.fixes.install }];
-  }
+async function check(launch: Launch): Promise<Check[]> {
+  const name = terminal.title;
+  const { ok, output } = await runBriefly(launch, ['-V']);
+  if (!ok) return [{ name, status: 'fail', detail: `${launch.command} did not run`, fix: terminal.fixes.install }];
+  if (!/^tmux ([12]\.|3\.[01](?!\d))/.test(output)) return [{ name, status: 'ok', detail: output }];
+  return [{ name, status: 'fail', detail: `${output} is too old`, fix: 'Install tmux 3.2 or later.' }];
 }
 
 export function createTerminal(ports: EnginePorts): Engine {

@@ -10,7 +10,8 @@ import { agent, ndJsonStream, RequestError } from '@agentclientprotocol/sdk';
 import { persona } from './personas.mjs';
 import { mount, work } from './work.mjs';
 
-if (process.argv.slice(2).join() !== persona.args.join()) throw new Error(`Unknown arguments: ${process.argv.slice(2)}`);
+if (process.argv.slice(2).join() !== persona.args.join())
+  throw new Error(`Unknown arguments: ${process.argv.slice(2)}`);
 
 const folder = join(process.env.HOME, 'sessions');
 mkdirSync(folder, { recursive: true });
@@ -43,18 +44,24 @@ async function activate(opened, { params, client }) {
 
 function turnOf({ params: { sessionId }, client }) {
   const update = (update) => client.notify('session/update', { sessionId, update });
-  const say = (text, sessionUpdate = 'agent_message_chunk') => update({ sessionUpdate, content: { type: 'text', text } });
+  const say = (text, sessionUpdate = 'agent_message_chunk') =>
+    update({ sessionUpdate, content: { type: 'text', text } });
   return { client, sessionId, update, say };
 }
 
 async function prompt(context) {
   const { sessionId, prompt: blocks } = context.params;
   insist(sessionId === session?.sessionId && !running, 'No such session, or it is busy');
-  insist(capabilities.promptCapabilities?.image || blocks.every(({ type }) => type === 'text'), 'Only text is accepted');
+  insist(
+    capabilities.promptCapabilities?.image || blocks.every(({ type }) => type === 'text'),
+    'Only text is accepted',
+  );
   const turn = turnOf(context);
   const command = persona.commands?.find((name) => blocks[0].text?.startsWith(`/${name}`));
   if (command) return turn.say(`Ran ${command}.`).then(() => ({ stopReason: 'end_turn' }));
-  const content = blocks.map(({ text, mimeType, data }) => (data ? { image_url: { url: `data:${mimeType};base64,${data}` } } : { text }));
+  const content = blocks.map(({ text, mimeType, data }) =>
+    data ? { image_url: { url: `data:${mimeType};base64,${data}` } } : { text },
+  );
   session.messages.push({ role: 'user', content });
   running = new AbortController();
   try {
@@ -93,14 +100,18 @@ const app = agent({ name: 'stand-in' })
   })
   .onRequest('session/set_config_option', ({ params: { configId, value } }) => {
     const offered = persona.options(session).find(({ id }) => id === configId)?.options ?? [];
-    insist(offered.flatMap((each) => each.options ?? each).some((each) => each.value === value), `No value ${value}`);
+    insist(
+      offered.flatMap((each) => each.options ?? each).some((each) => each.value === value),
+      `No value ${value}`,
+    );
     session[configId] = value;
     return { configOptions: persona.options(session) };
   })
   .onRequest('session/prompt', prompt)
   .onNotification('session/cancel', () => running?.abort());
 
-if (capabilities.sessionCapabilities.resume) app.onRequest('session/resume', (context) => activate(find(context), context));
+if (capabilities.sessionCapabilities.resume)
+  app.onRequest('session/resume', (context) => activate(find(context), context));
 if (capabilities.loadSession) {
   app.onRequest('session/load', async (context) => {
     const replies = find(context)?.messages.filter(({ role }) => role === 'assistant') ?? [];

@@ -1,7 +1,14 @@
 /** How each imitated agent differs, as far as its sources and other clients' notes tell. */
 import { RequestError } from '@agentclientprotocol/sdk';
 
-const select = (id, category, currentValue, options) => ({ type: 'select', id, name: id, category, currentValue, options });
+const select = (id, category, currentValue, options) => ({
+  type: 'select',
+  id,
+  name: id,
+  category,
+  currentValue,
+  options,
+});
 const values = (...names) => names.map((value) => ({ value, name: value }));
 const option = (optionId, kind) => ({ optionId, name: optionId, kind });
 const KINDS = { bash: 'execute', write: 'edit', read: 'read' };

@@ -17,7 +17,11 @@ export async function mount(server, params) {
     if (session) headers['mcp-session-id'] = session;
     return JSON.parse((await response.text()).match(/\{.*\}/g).at(-1)).result;
   };
-  await rpc('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'agent', version: '1' } });
+  await rpc('initialize', {
+    protocolVersion: '2025-11-25',
+    capabilities: {},
+    clientInfo: { name: 'agent', version: '1' },
+  });
   const { tools } = await rpc('tools/list', {});
   if (persona.shows && !persona.shows(server.name, params)) return [];
   return tools.map(({ name, inputSchema }) => ({
@@ -30,10 +34,15 @@ export async function mount(server, params) {
 async function ask({ questions }, { client, sessionId, toolCallId }) {
   const answers = [];
   if (persona.asksBy === 'form') {
-    const fields = questions.map(({ options }, at) => [`q${at}`, { type: 'string', enum: options.map(({ label }) => label) }]);
+    const fields = questions.map(({ options }, at) => [
+      `q${at}`,
+      { type: 'string', enum: options.map(({ label }) => label) },
+    ]);
     const message = questions.map(({ question }) => question).join('\n');
     const requestedSchema = { type: 'object', properties: Object.fromEntries(fields) };
-    return JSON.stringify(await client.request('elicitation/create', { sessionId, mode: 'form', message, requestedSchema }));
+    return JSON.stringify(
+      await client.request('elicitation/create', { sessionId, mode: 'form', message, requestedSchema }),
+    );
   }
   for (const { question, options } of questions) {
     const { outcome } = await client.request('session/request_permission', {
@@ -104,7 +113,9 @@ async function useTool(tool, { id: toolCallId, function: { name, arguments: json
     allowed = kind === 'allow_once';
   }
   const cancelled = new Promise((resolve) => signal.addEventListener('abort', () => resolve('Cancelled.')));
-  const result = allowed ? await Promise.race([tool.run(input, { ...turn, ...session, toolCallId }), cancelled]) : 'Denied.';
+  const result = allowed
+    ? await Promise.race([tool.run(input, { ...turn, ...session, toolCallId }), cancelled])
+    : 'Denied.';
   await update({ sessionUpdate: 'tool_call_update', toolCallId, status: allowed ? 'completed' : 'failed' });
   return result;
 }
@@ -121,7 +132,8 @@ export async function work(session, mounted, turn) {
     usage.inputTokens += spent.prompt_tokens;
     usage.outputTokens += spent.completion_tokens;
     session.messages.push({ role: 'assistant', content });
-    if (persona.reportsContext) await turn.update({ sessionUpdate: 'usage_update', used: spent.total_tokens, size: 1000 });
+    if (persona.reportsContext)
+      await turn.update({ sessionUpdate: 'usage_update', used: spent.total_tokens, size: 1000 });
     if (!call) return { stopReason: 'end_turn', ...(persona.reportsUsage && { usage }) };
     const tool = tools.find(({ name }) => name === call.function.name);
     session.messages.push({ role: 'tool', content: await useTool(tool, call, session, turn) });

@@ -14,7 +14,12 @@ const DAILY_QUOTA = {
 };
 const REFUSALS = {
   login: { code: 401, status: 'UNAUTHENTICATED', message: 'Request had invalid authentication credentials.' },
-  limit: { code: 429, status: 'RESOURCE_EXHAUSTED', message: 'You exceeded your current quota', details: [DAILY_QUOTA] },
+  limit: {
+    code: 429,
+    status: 'RESOURCE_EXHAUSTED',
+    message: 'You exceeded your current quota',
+    details: [DAILY_QUOTA],
+  },
   server: { code: 500, status: 'INTERNAL', message: 'An internal error has occurred.' },
 };
 
@@ -51,7 +56,11 @@ export const geminiContent: WireFormat = {
       text: (text) => send({ text }),
       end(call) {
         const { input, output } = TOKENS;
-        const usageMetadata = { promptTokenCount: input, candidatesTokenCount: output, totalTokenCount: input + output };
+        const usageMetadata = {
+          promptTokenCount: input,
+          candidatesTokenCount: output,
+          totalTokenCount: input + output,
+        };
         const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: '' };
         send(part, { finishReason: 'STOP' }, { usageMetadata });
         response.end();

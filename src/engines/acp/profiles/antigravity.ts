@@ -6,7 +6,7 @@ export const antigravity: Profile = {
     title: 'Antigravity',
     command: 'agy',
     fixes: { install: "Install the Antigravity CLI with Google's installer", login: 'agy (then sign in)' },
-    abilities: { toolTimeoutMs: 180_000, questions: true, context: false, meters: ['tokens'] },
+    abilities: { toolTimeoutMs: 180_000, context: false, meters: ['tokens'] },
     optIn:
       "Google's terms treat use of Antigravity through third-party software as a breach that can end the account. " +
       'Read them first, and prefer an API key to a personal login.',

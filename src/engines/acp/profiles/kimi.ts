@@ -53,6 +53,7 @@ export const kimi: Profile = {
     none: /^No/,
   },
   fixesTools: true,
+  lockedText: /in use by another/,
   busyCode: 'turn.agent_busy',
   stored: async (env, query) => (await import('../stored/kimi.ts')).kimiSessions(env, query),
   attachArgs: (id) => ['--session', id],
