@@ -3,10 +3,14 @@ import { execFile, execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { acpEngines } from '../../src/engines/acp/index.ts';
 import { ACP_FORMATS, acpLaunch } from '../support/acp.ts';
 import { until } from '../support/changes.ts';
+import { chatOn } from '../support/chat.ts';
+import { makeHub } from '../support/hub.ts';
+import { startModel } from '../support/model.ts';
+import { startTelegram } from '../support/telegram.ts';
 import { describeWith } from '../support/programs.ts';
 import { engineContract } from './contract.ts';
 import { gate, isRunning, useEngineRig } from './contract-rig.ts';
@@ -252,9 +256,10 @@ function beyondTheContract(definition, launch) {
   });
 
   test('lists our session first, and tells how full its context is', async () => {
-    const [newest] = await rig.engine.stored(rig.launch, { limit: 1 });
-    expect(newest).toMatchObject({ id: session.id(), cwd: session.cwd, ours: true, open: false });
-    expect(newest.preview).not.toContain(rig.instructions);
+    const newest = async () => (await rig.engine.stored(rig.launch, { limit: 1 }))[0];
+    // An engine may write its files a moment after it answers.
+    await expect.poll(newest, { timeout: 30_000 }).toMatchObject({ id: session.id(), cwd: session.cwd, ours: true, open: false });
+    expect((await newest()).preview).not.toContain(rig.instructions);
     const { usedTokens, maxTokens } = await session.engine.context();
     expect(usedTokens).toBeGreaterThanOrEqual(100);
     expect(maxTokens).toBeGreaterThan(usedTokens);
@@ -302,5 +307,20 @@ describeWith(['node24'], 'the real ACP programs', () => {
       launch: definition.name === 'kimi' ? (model, folder) => withAskRules(launch(model, folder), folder) : launch,
     });
     describe(`${definition.title}, beyond the contract`, () => beyondTheContract(definition, launch));
+
+    test(`from Telegram through the hub and ${definition.title}, an approved file arrives by MCP`, async () => {
+      const [model, telegram] = [await startModel(...ACP_FORMATS), await startTelegram()];
+      const hub = await makeHub({ model, platforms: [telegram], config: { engine: definition.name } });
+      onTestFinished(() => hub.close());
+      hub.editConfig((config) => Object.assign(config.engines, { [definition.name]: launch(model, hub.folder) }));
+      await hub.start();
+      const chat = chatOn(telegram);
+      const path = join(hub.workspace, 'report.txt');
+      chat.say(model.script({ shell: 'echo green > report.txt' }, { tool: 'send_file', input: { path } }, 'Sent.').text);
+      expect((await chat.press('Allow')).text).toContain('echo green > report.txt');
+      expect((await chat.seesFile('report.txt')).file.bytes.toString()).toBe('green\n');
+      await chat.sees('Sent.');
+      expect(chat.count('did not load')).toBe(0);
+    });
   }
 });

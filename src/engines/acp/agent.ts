@@ -8,7 +8,7 @@ import {
   type InitializeResponse,
   PROTOCOL_VERSION,
 } from '@agentclientprotocol/sdk';
-import packageJson from '../../../package.json' with { type: 'json' };
+import { VERSION } from '../../core/version.ts';
 import type { EnginePorts, Launch } from '../../core/engine.ts';
 import { EngineError, type EngineFailure } from '../../core/engine-events.ts';
 import { EngineChild } from '../process/child.ts';
@@ -79,7 +79,7 @@ export class Agent {
       protocolVersion: PROTOCOL_VERSION,
       // No files and no terminals: the agent then uses its own tools, and asks before it does.
       clientCapabilities: { elicitation: { form: {} }, session: { notices: {} } },
-      clientInfo: { name: 'farhand', version: packageJson.version },
+      clientInfo: { name: 'farhand', version: VERSION },
     });
     if (reply?.protocolVersion === PROTOCOL_VERSION) return reply;
     const detail = `It speaks ACP version ${reply?.protocolVersion}, and farhand speaks version ${PROTOCOL_VERSION}.`;
