@@ -10,8 +10,8 @@ import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
 import { makeHub } from '../support/hub.ts';
 import { startModel } from '../support/model.ts';
-import { startTelegram } from '../support/telegram.ts';
 import { describeWith } from '../support/programs.ts';
+import { startTelegram } from '../support/telegram.ts';
 import { engineContract } from './contract.ts';
 import { gate, isRunning, useEngineRig } from './contract-rig.ts';
 
@@ -258,7 +258,9 @@ function beyondTheContract(definition, launch) {
   test('lists our session first, and tells how full its context is', async () => {
     const newest = async () => (await rig.engine.stored(rig.launch, { limit: 1 }))[0];
     // An engine may write its files a moment after it answers.
-    await expect.poll(newest, { timeout: 30_000 }).toMatchObject({ id: session.id(), cwd: session.cwd, ours: true, open: false });
+    await expect
+      .poll(newest, { timeout: 30_000 })
+      .toMatchObject({ id: session.id(), cwd: session.cwd, ours: true, open: false });
     expect((await newest()).preview).not.toContain(rig.instructions);
     const { usedTokens, maxTokens } = await session.engine.context();
     expect(usedTokens).toBeGreaterThanOrEqual(100);
@@ -316,7 +318,9 @@ describeWith(['node24'], 'the real ACP programs', () => {
       await hub.start();
       const chat = chatOn(telegram);
       const path = join(hub.workspace, 'report.txt');
-      chat.say(model.script({ shell: 'echo green > report.txt' }, { tool: 'send_file', input: { path } }, 'Sent.').text);
+      chat.say(
+        model.script({ shell: 'echo green > report.txt' }, { tool: 'send_file', input: { path } }, 'Sent.').text,
+      );
       expect((await chat.press('Allow')).text).toContain('echo green > report.txt');
       expect((await chat.seesFile('report.txt')).file.bytes.toString()).toBe('green\n');
       await chat.sees('Sent.');

@@ -14,7 +14,8 @@ describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
     const hub = await startHub({ platforms: [telegram], config });
     onTestFinished(async () => {
       const sockets = readdirSync(hub.home, { recursive: true }).filter((path) => /\/sh-\w+$/.test(path));
-      for (const path of sockets) spawnSync('tmux', ['-S', basename(path), 'kill-server'], { cwd: join(hub.home, path, '..') });
+      for (const path of sockets)
+        spawnSync('tmux', ['-S', basename(path), 'kill-server'], { cwd: join(hub.home, path, '..') });
       await hub.close();
     });
     const chat = chatOn(telegram);

@@ -8,9 +8,9 @@ import {
   type InitializeResponse,
   PROTOCOL_VERSION,
 } from '@agentclientprotocol/sdk';
-import { VERSION } from '../../core/version.ts';
 import type { EnginePorts, Launch } from '../../core/engine.ts';
 import { EngineError, type EngineFailure } from '../../core/engine-events.ts';
+import { VERSION } from '../../core/version.ts';
 import { EngineChild } from '../process/child.ts';
 import { blameOldNode } from './failures.ts';
 import type { Profile, StartContext } from './profile.ts';
