@@ -22,7 +22,7 @@ describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
 
     chat.say('kept=41; sleep 600');
     await chat.sees('Still running.');
-    await chat.press('Ctrl-C');
+    await chat.press('› Ctrl-C');
     await chat.sees('Exit status 130.');
     await chat.ask('/bin/echo path$?', 'path130');
 
@@ -35,7 +35,7 @@ describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
     await chat.sees('meanwhile0');
     expect(chat.count('meanwhile0')).toBe(1);
 
-    await chat.press('Quit');
+    await chat.press('› Quit');
     await chat.sees('The shell has ended.');
     await chat.ask('echo "kept[$kept]"', 'kept[]');
   });
