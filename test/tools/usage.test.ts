@@ -86,6 +86,15 @@ describe('usage and budget with the real engines', () => {
     expect(runs.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
   });
 
+  test('a goal that goes on by itself is paused at the cap', async () => {
+    await chat.ask('/budget 3 turns', '0 of 3');
+    await chat.ask('/goal count the stars', 'used up: 3 of 3');
+    await settled();
+    await chat.ask('/goal', 'paused');
+    await chat.ask('/goal clear', 'cleared');
+    await settled();
+  });
+
   test('an engine cannot slip past a cap that it does not meter', async () => {
     await chat.ask('/budget 5', '$0.00 of $5.00');
     await chat.ask('hello', 'Codex reports nothing that the budget caps');

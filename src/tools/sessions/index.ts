@@ -1,3 +1,25 @@
 import type { Capability } from '../capability.ts';
+import { attachChoices, sessionAttach, sessionRelease } from './attach.ts';
+import { restoreHolds } from './attachments.ts';
+import { commands } from './commands.ts';
+import { turnReplay } from './replay.ts';
+import { sessionBrowse, sessionDetach, sessionResume } from './resume.ts';
+import { workspaceDiff, workspaceSet, workspaceShow } from './workspace.ts';
 
-export const resuming: Capability = { name: 'sessions' };
+export const resuming: Capability = {
+  name: 'sessions',
+  tools: [
+    sessionBrowse,
+    sessionResume,
+    sessionDetach,
+    attachChoices,
+    sessionAttach,
+    sessionRelease,
+    workspaceShow,
+    workspaceSet,
+    workspaceDiff,
+    turnReplay,
+  ],
+  commands,
+  attach: restoreHolds,
+};
