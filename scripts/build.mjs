@@ -1,20 +1,9 @@
 import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
-import { ASSET_SUFFIX, assetModule } from './browser-asset.mjs';
+import { browserAssets } from './browser-asset.mjs';
 
 const root = resolve(import.meta.dirname, '..');
-
-const browserAssets = {
-  name: 'browser-assets',
-  setup(bundler) {
-    bundler.onResolve({ filter: ASSET_SUFFIX }, ({ path, resolveDir }) => ({
-      path: resolve(resolveDir, path),
-      namespace: 'asset',
-    }));
-    bundler.onLoad({ filter: /./, namespace: 'asset' }, async ({ path }) => ({ contents: await assetModule(path) }));
-  },
-};
 
 rmSync(resolve(root, 'dist'), { recursive: true, force: true });
 await build({

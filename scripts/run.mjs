@@ -8,6 +8,8 @@ installForThisNode();
 await import('./build.mjs');
 const { build } = await import('esbuild');
 
+const { browserAssets } = await import('./browser-asset.mjs');
+
 const [entry] = process.argv.splice(2, 1);
 // Two folders deep, like test/support, whose files find the checkout from their own place.
 const outfile = join(root, 'dist', 'scripts', `${basename(entry, '.ts')}.mjs`);
@@ -18,6 +20,7 @@ await build({
   packages: 'external',
   platform: 'node',
   format: 'esm',
+  plugins: [browserAssets],
 });
 process.on('exit', () => rmSync(join(root, 'dist', 'scripts'), { recursive: true, force: true }));
 await import(pathToFileURL(outfile));

@@ -52,7 +52,7 @@ describe('from Discord through the hub and the real Claude Code', () => {
     const chat = chatOn(discord, { place });
     const prompt = hub.model.script({ text: 'Half a thought ', hang: true });
     const id = chat.say(prompt.text);
-    await chat.sees('Half a thought');
+    await until(() => discord.previews(discord.topics[0]).join().includes('Half a thought'));
     await until(() => discord.marks(id).includes('👀'));
     await discord.slash('stop', undefined, { place });
     await until(() => prompt.requests()[0].disconnected && discord.marks(id).join() === '🛑');

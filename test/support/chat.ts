@@ -8,7 +8,8 @@ const holds = (text, wanted) => (typeof wanted === 'string' ? text.includes(want
 export function chatOn(platform: Platform, { from, place }: { from?: string; place?: Place } = {}) {
   const where = place ?? { chat: from ?? platform.owner, private: true };
   let earlier = new Set<string>();
-  const shown = () => platform.shown(where);
+  // A live view is not what the chat ends up showing; `platform.shown` has those too.
+  const shown = () => platform.shown(where).filter(({ buttons }) => !/^(Stop|停止)$/.test(buttons.join()));
   const waitFor = (test, what): Promise<Shown> =>
     until(() => shown().find((message) => !earlier.has(message.id) && test(message))).catch(() => {
       throw new Error(

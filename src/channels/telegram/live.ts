@@ -108,6 +108,8 @@ class View {
   private shown?: string;
   private shownAt = 0;
   private answerBegun = false;
+  /** In a group a preview is a message of its own, which a quick turn can do without. */
+  private due: boolean;
   /** Draw even if nothing has changed: the draft is about to fade, or the turn has been silent. */
   private refresh = false;
 
@@ -117,12 +119,14 @@ class View {
     readonly options: LiveOptions,
   ) {
     this.drafting = place.private;
+    this.due = place.private;
     const intervalMs = place.private ? PRIVATE_PACE_MS : GROUP_PACE_MS;
     this.pacer = createPacer({ intervalMs, draw: () => this.draw(), onError: (error) => all.report(error) });
     this.heartbeat = setTimeout(() => this.beat(), SILENT_START_MS).unref();
   }
 
   changed(): void {
+    if (!this.due) return;
     // The first words do not wait behind a placeholder or a line of activity.
     if (this.shownAt && !this.answerBegun && !this.stopped && this.options.state().markdown.trim()) {
       this.answerBegun = true;
@@ -138,6 +142,8 @@ class View {
 
   private beat(): void {
     this.heartbeat = setTimeout(() => this.beat(), HEARTBEAT_MS).unref();
+    if (!this.due) this.pacer.changed();
+    this.due = true;
     if (!this.shown) {
       const topic = { message_thread_id: threadOf(this.place) };
       this.all.sender
