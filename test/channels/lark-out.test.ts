@@ -219,6 +219,18 @@ describe('a turn’s card', () => {
     expect(allText()).toBe('Run it?\nWhole.');
   });
 
+  it('holds no answer back while cards alone are down, and is cleared away afterwards', async () => {
+    const view = await previewing('half');
+    lark.intercept = ({ route }) => (/cardkit|DELETE/.test(route) ? 'drop' : undefined);
+    view.end('done', true);
+    const [part] = rig.channel.render({ markdown: 'Whole.' });
+    const send = () => rig.channel.send(rig.direct, part, { key: 'answer', replaces: view.id });
+    for (let tries = 0; tries < 3; tries++) await failureOf(send());
+    await send();
+    lark.intercept = undefined;
+    await until(() => allText() === 'Whole.');
+  });
+
   it('says once which scope it lacks', async () => {
     lark.scopes.delete('cardkit:card:write');
     const views = [rig.live(rig.direct), rig.live(rig.direct)];

@@ -4,7 +4,7 @@ import type { Place } from '../../core/inbound.ts';
 import { type Method, path } from './api.ts';
 import { type Card, card, smallPrint } from './cards.ts';
 import type { Context } from './context.ts';
-import { isRefusal, larkCodeOf, TARGET_GONE } from './errors.ts';
+import { isRefusal, LarkError, larkCodeOf, TARGET_GONE } from './errors.ts';
 import { createLanes } from './lanes.ts';
 import { post } from './post.ts';
 
@@ -19,9 +19,14 @@ interface LiveCard {
   messageId?: string;
   /** The key of the part that it has become. It is then an answer, which nothing else may replace or remove. */
   answer?: string;
+  /** How often it was to become the answer. Trouble with cards alone must not hold an answer back for good. */
+  tries?: number;
   /** Its removal has begun, so the answer goes elsewhere even if the card is still there. */
   retired?: boolean;
 }
+
+const REMOVAL_WAITS_MS = [1000, 10_000, 60_000];
+const TRIES_TO_BECOME_ANSWER = 3;
 
 const asEntity = (content: Card) => ({ type: 'card_json', data: JSON.stringify(content) });
 
@@ -67,7 +72,9 @@ export class LiveCards {
     if (live.answer) return live.messageId;
     if (live.retired || (live.messageId && this.context.directory.isBuried(live.messageId, live.place)))
       return undefined;
-    await this.replace(view, content);
+    const tries = (live.tries ?? 0) + 1;
+    if (tries > TRIES_TO_BECOME_ANSWER) return undefined;
+    await this.#change(view, 'PUT', '', { card: asEntity(content) }, { tries });
     const messageId = await this.#show(view);
     this.#write(view, { ...(this.#read(view) ?? live), answer: key });
     this.context.notes.set(`view:${messageId}`, view);
@@ -79,7 +86,7 @@ export class LiveCards {
   }
 
   /** Takes the view's card out of the chat, or at least out of its working state. It never throws. */
-  async remove(view: string): Promise<void> {
+  async remove(view: string, retryWaitsMs = REMOVAL_WAITS_MS): Promise<void> {
     const { api, notes, ports, words } = this.context;
     try {
       const live = this.#read(view);
@@ -93,6 +100,9 @@ export class LiveCards {
       notes.delete(`live:${view}`);
     } catch (error) {
       ports.log.warn('Could not remove a progress card', { reason: messageOf(error) });
+      const [waitMs, ...later] = retryWaitsMs;
+      if (!waitMs || !(error instanceof LarkError) || error.fate === 'refused') return;
+      setTimeout(() => this.inTurn(view, () => this.remove(view, later)), error.waitMs ?? waitMs).unref();
     }
   }
 
@@ -116,11 +126,11 @@ export class LiveCards {
     }
   }
 
-  async #change(view: string, method: Method, part: string, body: object): Promise<void> {
+  async #change(view: string, method: Method, part: string, body: object, note?: Partial<LiveCard>): Promise<void> {
     const live = this.#read(view);
     if (!live) return;
     const sequence = live.sequence + 1;
-    this.#write(view, { ...live, sequence });
+    this.#write(view, { ...live, ...note, sequence });
     await this.context.api.call(method, path`cardkit/v1/cards/${live.cardId}` + part, { body: { ...body, sequence } });
   }
 

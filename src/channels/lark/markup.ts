@@ -26,7 +26,7 @@ export const toCardMarkdown = (node: Nodes): string => toMarkdown(node, dialect)
 
 const text = (value: string): RootContent => ({ type: 'text', value });
 
-export function wordsOf(node: Nodes): string {
+function wordsOf(node: Nodes): string {
   if ('children' in node) return node.children.map(wordsOf).join('');
   return 'value' in node ? node.value : '';
 }

@@ -29,7 +29,7 @@ export class Range {
       : cut < 0 || find(given)
         ? [given]
         : [given.slice(0, cut), given.slice(cut + 1)];
-    const tab = name ? find(name.replace(/^'(.*)'$/, '$1')) : (find(linkedTab) ?? tabs[0]);
+    const tab = name ? (find(name) ?? find(name.replace(/^'(.*)'$/, '$1'))) : (find(linkedTab) ?? tabs[0]);
     if (!tab) {
       throw new FarhandError(
         'not_found',
