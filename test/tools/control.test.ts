@@ -60,6 +60,14 @@ describe.each(['claude', 'codex'])('control of the real %s', (engine) => {
     await owner.press('Deny');
     await settled();
     expect(existsSync(join(hub.workspace, 'steered.txt'))).toBe(false);
+
+    await owner.ask('/yolo on', 'Approvals');
+    const finish = await holdTurn(owner, { text: 'Main work done.' });
+    const own = model.script('A turn of its own.');
+    await user.ask(`/steer ${own.text}`, 'could not take it');
+    finish();
+    await user.sees('A turn of its own.');
+    await settled();
   });
 
   test('words that the running turn cannot take go next, ahead of the queue', async () => {

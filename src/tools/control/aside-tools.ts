@@ -39,7 +39,9 @@ export const turnSteer = defineTool({
     const session = bot.sessions.live(conversation);
     const turn = session?.turn?.startedAt === undefined ? undefined : session.turn;
     const typedByOwner = caller.role === 'owner' && caller.door === 'command' && !text.startsWith('/');
-    if (turn && (await session?.engineSession?.steer?.({ text, images: [], typedByOwner }))) {
+    // In any other mode an engine may act without asking, and that cannot be taken back in the middle of a turn.
+    const mayJoin = turn && (caller.role === 'owner' || bot.policy.modeOf(turn.caller) === 'ask');
+    if (mayJoin && (await session?.engineSession?.steer?.({ text, images: [], typedByOwner }))) {
       turn.role = lowerRole(turn.role, caller.role);
       const data = { words: text, role: caller.role };
       bot.db.transaction(() =>

@@ -44,7 +44,7 @@ export function digestOf(turns: Told[], more: boolean): string {
       answer && `Assistant:\n${quoted(answer, length)}`,
       cutShort && `(This turn was not finished: ${cutShort}.)`,
     ];
-    const entry = lines.filter(Boolean).join('\n');
+    const entry = lines.filter(Boolean).join('\n\n');
     room -= entry.length + 2;
     if (room < 0) break;
     entries.push(entry);
