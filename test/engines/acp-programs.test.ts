@@ -109,7 +109,11 @@ const particular = {
       expect((await turn.ended()).answer()).toBe('Slow.');
     });
 
-    test('shows a session that another program holds as open, and says why it cannot take it', async () => {
+    test('shows a session that another program holds as open, and forks it only between turns', async () => {
+      const held = gate();
+      const slow = script({ text: 'Slow.', after: held.opened });
+      const turn = chat().start(slow);
+      await until(slow.asked);
       const rival = await acpEngines[0].load(rig.ports);
       const resume = { id: chat().id(), fork: true };
       expect(await rival.stored(rig.launch, { limit: 1, id: resume.id })).toMatchObject([{ open: true }]);
@@ -117,6 +121,11 @@ const particular = {
       await expect(rival.open({ ...options, resume }, () => {})).rejects.toMatchObject({
         failure: { kind: 'other', detail: expect.stringContaining('in use by another') },
       });
+      held.open();
+      await turn.ended();
+      const fork = () => rival.open({ ...options, resume }, () => {}).then(() => 'forked');
+      await expect.poll(fork, { timeout: 90_000 }).toBe('forked');
+      await rival.close();
     });
 
     // Only a test run on an older Node has one at hand.
