@@ -82,7 +82,9 @@ async function overview({ bot, call, locale }: CommandContext): Promise<string> 
   if (!hasBus(bot)) return escapeMarkdown(t.noPeers);
   const [{ peers }, { runs }] = await Promise.all([call(busPeers, {}), call(busRuns, {})]);
   const peerLines = peers.map(({ name, kind, engine }) => `• ${name} · ${t.kinds[kind]} · ${engine}`);
-  const runLines = runs.map(({ id, workflow, state, words }) => `• #${id} /${workflow} · ${t.states[state]} · ${words}`);
+  const runLines = runs.map(
+    ({ id, workflow, state, words }) => `• #${id} /${workflow} · ${t.states[state]} · ${words}`,
+  );
   const sections = [
     peers.length ? `${t.peersTitle}\n${escapeMarkdown(peerLines.join('\n'))}` : escapeMarkdown(t.noPeers),
     runs.length && `${t.runsTitle}\n${escapeMarkdown(runLines.join('\n'))}\n\n${escapeMarkdown(t.busUsage)}`,

@@ -46,7 +46,10 @@ export type Crew = z.output<typeof crew>;
 
 const schema = z.strictObject({
   peers: z
-    .union([z.literal('*'), z.literal(false).transform(() => []), peerNames], 'must be "*" or a list of bot names')
+    .union(
+      [z.literal('*'), z.literal(false).transform((): string[] => []), peerNames],
+      'must be "*" or a list of bot names',
+    )
     .default([]),
   maxDepth: z.int().min(1).max(10).default(3),
   parallel: peerNames.optional(),

@@ -30,7 +30,12 @@ export const coordinator = (bot: Bot): Observer => ({
     if (bot.questions.takeTyped(conversation, message.text, by)) return true;
     const caller: Caller = { door: 'command', ...by, conversation, seat: { bot, conversation } };
     const replyTo = message.place.private ? undefined : message.id;
-    const run = new Runs(bot).begin(caller, { workflow: 'crew', input: { prompt: message.text }, replyTo, fromChat: true });
+    const run = new Runs(bot).begin(caller, {
+      workflow: 'crew',
+      input: { prompt: message.text },
+      replyTo,
+      fromChat: true,
+    });
     bot.db.afterCommit(() => void import('./launch.ts').then(({ launch }) => launch(bot, caller, run)));
     return true;
   },

@@ -26,7 +26,8 @@ function castOf(context: ToolContext, { stages }: Crew, topics?: boolean): Cast[
       return [];
     }
   });
-  if (missing.size) throw new FarhandError('not_configured', texts[context.locale].noRole[over]([...missing].join(', ')));
+  if (missing.size)
+    throw new FarhandError('not_configured', texts[context.locale].noRole[over]([...missing].join(', ')));
   return cast;
 }
 
@@ -111,7 +112,10 @@ export function crew(input: z.output<typeof crewInput>, context: ToolContext): P
     const crews = crewsOf(context.bot);
     const chosen = crews.get(name);
     if (!chosen)
-      throw new FarhandError('not_found', texts[context.locale].unknownCrew(excerpt(name), [...crews.keys()].join(', ')));
+      throw new FarhandError(
+        'not_found',
+        texts[context.locale].unknownCrew(excerpt(name), [...crews.keys()].join(', ')),
+      );
     return new CrewAtWork(run, castOf(context, chosen, input.topics), limits, input.prompt).work();
   });
 }

@@ -12,7 +12,8 @@ import { texts } from './texts.ts';
 
 const LISTED_RUNS = 10;
 
-const mayControl = (caller: Caller, { by }: StoredRun) => caller.role === 'owner' || samePerson(caller.person, by.person);
+const mayControl = (caller: Caller, { by }: StoredRun) =>
+  caller.role === 'owner' || samePerson(caller.person, by.person);
 
 function runNamed({ bot, caller, locale }: ToolContext, id: number): StoredRun {
   const run = new Runs(bot).byId(id);
@@ -53,7 +54,10 @@ export function reopen(context: ToolContext, id: number): { run: StoredRun; call
   if (run.state === 'running') throw new FarhandError('conflict', t.stillRunning(id));
   if (run.state === 'done' || run.nested || !conversation) throw new FarhandError('conflict', t.nothingLeft(id));
   new Runs(bot).setState(run, 'running');
-  const by = { role: lowerRole(caller.role, run.by.role), person: run.by.role === 'user' ? run.by.person : caller.person };
+  const by = {
+    role: lowerRole(caller.role, run.by.role),
+    person: run.by.role === 'user' ? run.by.person : caller.person,
+  };
   return { run, caller: { ...caller, ...by, conversation, seat: { bot, conversation } } };
 }
 

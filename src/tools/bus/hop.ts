@@ -71,7 +71,9 @@ function watchTopic({ bot, locale }: ToolContext, name: string, turn: Turn, noti
 
 function follow(bot: Bot, turn: Turn, moved: Hop['moved']): void {
   const { conversation, startedAt } = turn;
-  const queue = startedAt ? [] : bot.turns.open(conversation).filter((each) => each.conversation.id === conversation.id);
+  const queue = startedAt
+    ? []
+    : bot.turns.open(conversation).filter((each) => each.conversation.id === conversation.id);
   const ahead = queue.slice(0, -1);
   moved(ahead.length ? 'queued' : 'working');
   if (!ahead.length) return;

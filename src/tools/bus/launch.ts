@@ -23,7 +23,12 @@ export const answerOf = (locale: Locale, step: StoredStep): Message => ({
   markdown: `**${escapeMarkdown(labelOf(step))}**\n\n${step.answer || texts[locale].noText}`,
 });
 
-function problemsOf(locale: Locale, run: StoredRun, failed: Pick<ToolFailure, 'message'>[], buttons: Button[]): Message {
+function problemsOf(
+  locale: Locale,
+  run: StoredRun,
+  failed: Pick<ToolFailure, 'message'>[],
+  buttons: Button[],
+): Message {
   const lines = [...new Set(failed.map(({ message }) => `⚠️ ${escapeMarkdown(message)}`))];
   const kept = buttons.length > 1 ? [texts[locale].kept(run.id)] : [];
   return { markdown: [...lines, ...kept].join('\n\n'), buttons: buttons.length ? [buttons] : undefined };

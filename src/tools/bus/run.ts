@@ -10,7 +10,7 @@ import { delegate } from './hop.ts';
 import { type Line, LiveMessage, lineOf } from './live.ts';
 import type { Peer } from './peers.ts';
 import type { Outcome } from './shapes.ts';
-import { type Job, Runs, type RunState, type StoredRun, shutdowns } from './store.ts';
+import { type Job, type RunState, Runs, type StoredRun, shutdowns } from './store.ts';
 import { texts } from './texts.ts';
 
 interface Step {
@@ -49,7 +49,9 @@ export class Run {
 
   async step(peer: Peer, prompt: string, { stage, lane = 0, check }: Step = {}): Promise<string> {
     const { context, runs, stored } = this;
-    const key = createHash('sha1').update(JSON.stringify([stage, peer.name, prompt])).digest('base64');
+    const key = createHash('sha1')
+      .update(JSON.stringify([stage, peer.name, prompt]))
+      .digest('base64');
     const line: Line = { peer: peer.name, stage, state: 'queued' };
     const mark = (state: Line['state']) => {
       line.state = state;
@@ -142,7 +144,11 @@ export function stopRun(bot: Bot, { id }: StoredRun): boolean {
 }
 
 /** Makes a stored run's tool call, with this caller's rights. */
-export function resume({ bot, caller, progress }: Pick<ToolContext, 'bot' | 'caller' | 'progress'>, run: StoredRun, signal: AbortSignal): Promise<Outcome> {
+export function resume(
+  { bot, caller, progress }: Pick<ToolContext, 'bot' | 'caller' | 'progress'>,
+  run: StoredRun,
+  signal: AbortSignal,
+): Promise<Outcome> {
   const own = { ...caller };
   resumed.set(own, run);
   return bot.tools.call(own, `bus_${run.workflow}`, run.input, { signal, progress }) as Promise<Outcome>;
@@ -176,7 +182,8 @@ export function withRun(
   const earlier = resumed.get(caller);
   const stored = earlier ?? new Runs(bot).begin(caller, job);
   // A turn's own live view shows a single question well enough.
-  const shown = caller.door === 'turn' ? job.workflow !== 'ask' && !stored.nested : !!earlier && caller.door === 'command';
+  const shown =
+    caller.door === 'turn' ? job.workflow !== 'ask' && !stored.nested : !!earlier && caller.door === 'command';
   const perform = (signal: AbortSignal) => {
     setMaxListeners(0, signal);
     return new Run({ ...context, signal }, stored, shown).perform(workflow);

@@ -119,7 +119,10 @@ export class Runs {
   }
 
   private select(where: string, ...values: (number | undefined)[]): StoredRun[] {
-    const rows = this.bot.db.all<Row>(`SELECT id, conversation, state, job, message FROM bus_runs WHERE ${where}`, ...values);
+    const rows = this.bot.db.all<Row>(
+      `SELECT id, conversation, state, job, message FROM bus_runs WHERE ${where}`,
+      ...values,
+    );
     return rows.map(({ job, message, ...row }) => ({ ...JSON.parse(job), ...row, message: message ?? undefined }));
   }
 }

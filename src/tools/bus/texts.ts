@@ -75,8 +75,10 @@ export const texts = defineTexts({
   zh: {
     noPeers:
       '这个机器人还没有协作者。请在每个机器人的 config.json 中加入 "bus": {"peers": "*"}，或在群话题中发送 /mini here 名称。',
-    unknownPeer: (name, known) => `没有名为“${name}”的协作者。${known ? `可以询问：${known}。` : '发送 /bus 查看如何添加。'}`,
-    oneSided: (refuser, other) => `${refuser} 未允许 ${other}。请把 "${other}" 加入 ${refuser} 的 config.json 的 bus.peers。`,
+    unknownPeer: (name, known) =>
+      `没有名为“${name}”的协作者。${known ? `可以询问：${known}。` : '发送 /bus 查看如何添加。'}`,
+    oneSided: (refuser, other) =>
+      `${refuser} 未允许 ${other}。请把 "${other}" 加入 ${refuser} 的 config.json 的 bus.peers。`,
     notRunning: (name) => `${name} 没有在运行。请查看：farhand doctor --bot ${name}`,
     askedSelf: (name) => `${name} 就是提问方。请指定其他协作者。`,
     loop: (name) => `这个请求经由 ${name} 而来，再问它会形成循环。请自行回答。`,
