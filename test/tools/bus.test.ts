@@ -114,7 +114,6 @@ describe('across bots', () => {
     await chat.ask(`/ask alpha ${first.text}`, 'Noted: otter.');
     await chat.ask(`/ask Alpha ${second.text}`, 'Again.');
     expect(second.requests()[0].text).toContain('otter');
-    await mcp.call('bus_peers');
     await hub.call('conversation_reset');
     await chat.ask(`/ask alpha ${third.text}`, 'Afresh.');
     expect(third.requests()[0].text).not.toContain('otter');
@@ -247,9 +246,7 @@ describe('a crew', () => {
     const crew = playCrew({ research: researchTogether() });
     await chat.ask('/crew The tea market {{plan}}', 'Second draft.');
     expect(crew.order()).toEqual(WHOLE_CREW);
-    expect(crew.asked[3].input).toMatch(
-      /The tea market \{\{plan\}\}[^]*Finding on Who buys\?[^]*Finding on Who sells\?/,
-    );
+    expect(crew.asked[3].input).toMatch(/The tea market \{\{plan\}\}.*Finding on Who buys\?.*Finding on Who sells\?/s);
     expect(crew.asked[6].input).toContain('Add numbers.');
   });
 
