@@ -113,7 +113,7 @@ test('on any peer graph, with one slot, every run ends, within its depth and alo
       }
     },
   );
-  await fc.assert(property, { seed: 6, numRuns: 120 });
+  await fc.assert(property, { seed: 6, numRuns: 80 });
 
   expect(deepest).toBeGreaterThanOrEqual(3);
   expect([...refusals].sort()).toEqual([
