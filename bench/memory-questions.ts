@@ -18,7 +18,16 @@ export interface QuestionSet {
 }
 
 export const english: QuestionSet = {
-  people: [['Margaret', 'Peggy'], ['Robert', 'Bob'], ['Priya'], ['Tomasz', 'Tom'], ['Yuki'], ['Dana'], ['Helen'], ['Omar']],
+  people: [
+    ['Margaret', 'Peggy'],
+    ['Robert', 'Bob'],
+    ['Priya'],
+    ['Tomasz', 'Tom'],
+    ['Yuki'],
+    ['Dana'],
+    ['Helen'],
+    ['Omar'],
+  ],
   facts: [
     ['nuts', 'Margaret', 'peanuts', 'Margaret is allergic to peanuts.'],
     ['leeds', 'Margaret', 'Leeds', 'Margaret lives in Leeds.'],
@@ -80,7 +89,16 @@ export const english: QuestionSet = {
     ['Yuki', 'What car has Robert got?', 'volvo'],
   ],
   noise: {
-    topics: ['the office', 'live music', 'a dog show', 'the database talk', 'a birthday cake', 'train tickets', 'remote work', 'a school play'],
+    topics: [
+      'the office',
+      'live music',
+      'a dog show',
+      'the database talk',
+      'a birthday cake',
+      'train tickets',
+      'remote work',
+      'a school play',
+    ],
     sentences: [
       (person, topic) => `${person} shared a link about ${topic}.`,
       (person, topic) => `${person} asked what the others think of ${topic}.`,
@@ -90,7 +108,16 @@ export const english: QuestionSet = {
 };
 
 export const chinese: QuestionSet = {
-  people: [['王建国', '老王'], ['李晓梅', '小梅'], ['张伟'], ['陈思远', '阿远'], ['赵丽'], ['周婷'], ['李晓兰'], ['孙浩']],
+  people: [
+    ['王建国', '老王'],
+    ['李晓梅', '小梅'],
+    ['张伟'],
+    ['陈思远', '阿远'],
+    ['赵丽'],
+    ['周婷'],
+    ['李晓兰'],
+    ['孙浩'],
+  ],
   facts: [
     ['nuts', '李晓梅', '花生', '李晓梅对花生过敏。'],
     ['city', '李晓梅', '苏州', '李晓梅住在苏州。'],

@@ -1,0 +1,72 @@
+import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import { requesterOf } from '../../turns/caller.ts';
+import { type Command, type CommandContext, splitVerb } from '../capability.ts';
+import { companionSet } from './companion/tools.ts';
+import { allScopes } from './scopes.ts';
+import { texts } from './texts.ts';
+import { memoryForget, memoryMine } from './tools.ts';
+
+async function companion(words: string, { call, locale }: CommandContext) {
+  const t = texts[locale];
+  const [verb, rest] = splitVerb(words);
+  const status = async (change: { muteMinutes?: number }) => {
+    const { enabled, mutedUntil, missing } = await call(companionSet, change);
+    if (!enabled) return t.isOff;
+    return mutedUntil ? t.isMuted : missing ? t.noModel(escapeMarkdown(missing)) : t.isOn;
+  };
+  if (verb === 'mute') {
+    const muteMinutes = (await import('./companion/mute.ts')).minutesToMute(rest);
+    return muteMinutes ? status({ muteMinutes }) : t.companionUsage;
+  }
+  if (rest || !['', 'status', 'unmute', 'on', 'off'].includes(verb)) return t.companionUsage;
+  const enabled = verb === 'on';
+  if (!enabled && verb !== 'off') return status(verb === 'unmute' ? { muteMinutes: 0 } : {});
+  if ((await call(companionSet, {})).enabled === enabled) return status({});
+  // The tool tells the group itself.
+  await call(companionSet, { enabled });
+  return undefined;
+}
+
+export const commands: Command[] = [
+  {
+    name: 'memory',
+    summary: { en: 'Show what I remember about you', zh: '查看我记得你的哪些事' },
+    role: 'anyone',
+    async run(_words, { call, locale }) {
+      const t = texts[locale];
+      const { facts, others, messages } = await call(memoryMine, {});
+      if (!facts.length && !others && !messages) return t.knowNothing;
+      const list = facts.map(({ text }) => `- ${escapeMarkdown(excerpt(text, 300))}`).join('\n');
+      return [facts.length && t.known, list, t.alsoKept(others, messages)].filter(Boolean).join('\n\n');
+    },
+  },
+  {
+    name: 'forget',
+    summary: { en: 'Erase all that I remember about you', zh: '清除我对你的全部记忆' },
+    role: 'anyone',
+    async run(words, { call, locale }) {
+      // "/forget my address" must not erase everything.
+      if (words) return texts[locale].forgetUsage;
+      const { facts, messages } = await call(memoryForget, {});
+      return texts[locale].forgotten(facts, messages);
+    },
+  },
+  {
+    name: 'companion',
+    summary: { en: 'Group companion: on, off, mute, unmute', zh: '群伙伴：on、off、mute、unmute' },
+    role: 'user',
+    run: companion,
+  },
+  {
+    name: 'agent',
+    summary: { en: 'Ask the coding agent, not the companion', zh: '找编程助手，而不是群伙伴' },
+    role: 'user',
+    available: (bot) => allScopes(bot.db).some((scope) => scope.companion),
+    run(text, { bot, caller, conversation, message, locale }) {
+      if (!message || !(text || message.attachments.length || message.quote)) return texts[locale].agentUsage;
+      const request = { origin: { kind: 'chat' }, by: requesterOf(caller), messages: [{ ...message, text }] };
+      bot.turns.submit(conversation, { ...request, show: 'live' });
+      return undefined;
+    },
+  },
+];
