@@ -1,0 +1,53 @@
+import { FarhandError } from '../../core/errors.ts';
+import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import type { Conversation } from '../../state/conversations.ts';
+import type { Button } from '../../turns/outbox/message.ts';
+import type { TurnResult } from '../../turns/request.ts';
+import type { Bot } from '../bot.ts';
+import { type Job, jobById, nameOf, recordEvent, saveJob, selectRuns } from './jobs.ts';
+import { texts } from './texts.ts';
+
+const MAX_FAILURES = 3;
+
+export const headingOf = (job: Job): string => `⏰ **${nameOf(job)}** ${escapeMarkdown(excerpt(job.prompt))}`;
+
+/** A job's row goes with its conversation's, so there always is one. */
+export const placeOf = (bot: Bot, job: Job): Conversation => bot.conversations.byId(job.conversation) as Conversation;
+
+/** Says something about a job under its heading. */
+export function tell(bot: Bot, job: Job, text: string, button?: Button, where = placeOf(bot, job)): void {
+  bot.outbox.post(where, { markdown: `${headingOf(job)}\n\n${escapeMarkdown(text)}`, buttons: button && [[button]] });
+}
+
+/** Closes a run's row, and pauses a job that keeps failing. Call it inside a transaction. */
+export function endRun(bot: Bot, runId: number, { outcome, answer, problem }: TurnResult): void {
+  const t = texts[bot.locale];
+  const [run] = selectRuns(bot, 'id = ?', runId);
+  const job = run && jobById(bot, run.job);
+  if (!job) return;
+  const shown = outcome === 'done' && !answer ? 'quiet' : outcome;
+  const detail = excerpt(problem ?? answer, 200) || null;
+  bot.db.run('UPDATE cron_runs SET outcome = ?, detail = ? WHERE id = ?', shown, detail, runId);
+  recordEvent(bot, 'ended', job, undefined, { outcome: shown });
+
+  // A stop or a restart says nothing about the job itself.
+  const failed = outcome === 'failed' || outcome === 'refused';
+  if (!failed && outcome !== 'done') return;
+  const failures = failed ? job.failures + 1 : 0;
+  const pause = failures >= MAX_FAILURES && job.state === 'active';
+  saveJob(bot, { ...job, failures, state: pause ? 'paused' : job.state });
+  if (!pause) return;
+  recordEvent(bot, 'paused', job, undefined, { reason: 'failures' });
+  tell(bot, job, t.pausedForFailures(failures), { label: t.buttons.resume, command: `/cron resume ${nameOf(job)}` });
+}
+
+export function followRuns(bot: Bot): void {
+  // A run may have waited in the queue, or over a restart.
+  bot.hooks.admit.push(({ request: { origin, by } }) => {
+    if (origin.kind === 'cron' && bot.access.recheck(by)?.role !== by.role)
+      throw new FarhandError('forbidden', texts[bot.locale].noAccess);
+  });
+  bot.hooks.ended.push(({ request: { origin } }, result) => {
+    if (origin.kind === 'cron') endRun(bot, Number(origin.ref), result);
+  });
+}
