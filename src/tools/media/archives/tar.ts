@@ -15,12 +15,16 @@ const TYPES: Record<string, ArchiveEntry['type']> = {
 const COMPRESSED = /^(1f8b|28b52ffd)/;
 
 async function feed(parser: Parser, source: AsyncIterable<Buffer>, limits: Limits, signal: AbortSignal) {
-  let bytes = 0;
+  let [bytes, ended] = [0, false];
+  // The parser would keep all that follows the end in memory. It is still read, for gzip's checksum.
+  parser.on('eof', () => {
+    ended = true;
+  });
   for await (const chunk of source) {
     if (!bytes && COMPRESSED.test(chunk.toString('hex', 0, 4))) throw new Error('compressed twice');
     bytes += chunk.length;
     limits.check(0, bytes);
-    if (!parser.write(chunk)) await once(parser, 'drain', { signal });
+    if (!ended && !parser.write(chunk) && !ended) await once(parser, 'drain', { signal });
   }
   parser.end();
 }
