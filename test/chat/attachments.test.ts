@@ -16,7 +16,6 @@ import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
 import { startDiscord } from '../support/discord.ts';
 import { startHub } from '../support/hub.ts';
-import { Refusal } from '../support/lark/refusal.ts';
 import { startLark } from '../support/lark.ts';
 import { describeWith } from '../support/programs.ts';
 import { startTelegram } from '../support/telegram.ts';
@@ -131,25 +130,28 @@ describe('incoming files', () => {
 
   test('a slow download is shown, and /stop ends it', async () => {
     telegram.intercept = ({ method }) => method === 'getFile' && new Promise(() => {});
-    const prompt = hub.model.script('Too late.');
-    chat.say(prompt.text, { file: { kind: 'file', name: 'slow.txt', bytes: Buffer.from('x') } });
+    const before = hub.model.requests.length;
+    chat.say('', { file: { kind: 'file', name: 'slow.txt', bytes: Buffer.from('x') } });
     await until(() => telegram.previews().some((text) => text.includes('Fetching slow.txt')));
     await chat.ask('/stop', 'Stopped');
     telegram.intercept = undefined;
     await chat.ask(hub.model.script('Here.').text, 'Here.');
-    expect([prompt.asked(), chat.count('slow.txt did not reach')]).toEqual([0, 0]);
+    expect([hub.model.requests.length - before, chat.count('slow.txt did not reach')]).toEqual([1, 0]);
   });
 
-  test('a forward that cannot be read is reported to both sides', async () => {
-    lark.intercept = ({ route }) => {
-      if (route === 'GET im/v1/messages/:id') throw new Refusal(230002, 'Out of reach.');
-    };
-    hub.model.fallback = 'No forward.';
-    lark.post('merge_forward', {}, { forwards: [{ type: 'text', content: { text: 'hidden' }, from: lark.user }] });
-    await chatOn(lark).sees('No forward.');
-    await chatOn(lark).sees('could not be read');
-    expect(hub.model.requests.at(-1).input).toContain('could not be fetched');
-    lark.intercept = undefined;
+  test('a message that cannot be completed is reported to both sides', async () => {
+    hub.model.fallback = 'Nothing to go on.';
+    const { thread } = lark.comment('check the date');
+    // The comment is gone by the time that it is fetched.
+    thread.reply_list.replies[0].reply_id = 'another';
+    await until(() => lark.repliesIn(thread).length === 2);
+    expect(lark.repliesIn(thread)).toEqual([expect.stringContaining('Please write it again'), 'Nothing to go on.']);
+    expect(hub.model.requests.at(-1).input).toMatch(/could not be fetched: The comment could not be read/);
+  });
+
+  test('source code that the platform calls a film is just a file', async () => {
+    const { input } = await send('main.ts', 'export {};', 'video');
+    expect(input).toMatch(/^\[Attached file: .*main\.ts\]\nPlease/);
   });
 
   test('old ones are removed, and nothing else is', async () => {
@@ -173,6 +175,21 @@ describe('incoming files', () => {
     await chat.sees(`${link} is a link`);
     expect(readdirSync(elsewhere)).toEqual([]);
     rmSync(link);
+  });
+});
+
+describeWith(['tmux'], 'a terminal', () => {
+  test('is sent nothing for a bare file, and the person learns where that is', async () => {
+    const engine = { engine: 'terminal', engines: { terminal: { enabled: true } } };
+    const own = await startTelegram();
+    const shell = await startHub({ platforms: [own], config: engine });
+    try {
+      const there = chatOn(own);
+      await there.ask('', 'nothing was run', { file: { kind: 'audio', name: 'voice.ogg', bytes: Buffer.from('x') } });
+      expect(readFileSync(/Saved as (.*)/.exec((await there.sees('Saved as')).text)[1], 'utf8')).toBe('x');
+    } finally {
+      await shell.close();
+    }
   });
 });
 

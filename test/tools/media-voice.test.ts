@@ -27,7 +27,7 @@ describeWith(['ffmpeg', 'espeak-ng', 'pocketsphinx_continuous'], 'speech, heard 
     writeFileSync(grammar, `#JSGF V1.0; grammar errands; public <errand> = ${rule};`);
     const command = ['pocketsphinx_continuous', '-jsgf', grammar, '-infile', '{file}'];
     hub.editConfig((config) => Object.assign(config, { voice: { command } }));
-    hub.model.fallback = ({ input }) => `You said: ${/misheard words\]\n(.*)/.exec(input)?.[1]}.`;
+    hub.model.fallback = ({ input }) => `You said: ${/misheard words\]\n(\w.*)/.exec(input)?.[1]}.`;
   });
   afterAll(() => Promise.all([platforms.web.close(), hub.close()]));
 
@@ -152,13 +152,13 @@ describeWith(['ffmpeg', 'ffprobe'], 'recordings', () => {
   test('/stop ends a request, and starts no fallback and no engine', async () => {
     configure({ server: services.server, openai: services.openai });
     services.intercept = never;
-    const prompt = hub.model.script('Too late.');
-    chat.say(prompt.text, { file: { kind: 'audio', name: 'voice.flac', bytes: one } });
+    const before = hub.model.requests.length;
+    chat.say('', { file: { kind: 'audio', name: 'voice.flac', bytes: one } });
     await until(() => services.calls.length);
     await chat.ask('/stop', 'Stopped');
     await until(() => services.calls[0].left && !readdirSync(scratch).some((name) => name.includes('voice')));
     await chat.ask(hub.model.script('Here.').text, 'Here.');
-    expect([asked(), prompt.asked()]).toEqual([['server'], 0]);
+    expect([asked(), hub.model.requests.length - before]).toEqual([['server'], 1]);
   });
 
   test('/stop ends a command and its children', async () => {

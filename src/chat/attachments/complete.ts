@@ -58,6 +58,9 @@ export async function completeDraft(bot: Bot, turn: Turn, draft: Draft): Promise
       if (feedsShell(bot, turn)) tell(bot, turn, piece, texts[bot.locale].savedAs(codeSpan(path)));
     }
   }
+  // An empty line would answer whatever the terminal is asking.
+  if (feedsShell(bot, turn) && draft.pieces.every(({ message }) => !message.text.trim()))
+    throw new FarhandError('unsupported', texts[bot.locale].onlyTyped);
 }
 
 async function expand(bot: Bot, turn: Turn, piece: Piece): Promise<void> {
@@ -67,7 +70,7 @@ async function expand(bot: Bot, turn: Turn, piece: Piece): Promise<void> {
     piece.message = await channel.expand(piece.message, turn.signal);
   } catch (error) {
     turn.signal.throwIfAborted();
-    piece.notes.push(`[What this message quotes or forwards could not be fetched: ${reasonOf(error)}]`);
+    piece.notes.push(`[Part of this message could not be fetched: ${reasonOf(error)}]`);
     warn(bot, turn, piece, texts[bot.locale].notExpanded(reasonOf(error)));
   }
 }

@@ -59,7 +59,8 @@ export async function identify(path: string, size: number, declared: Attachment)
     return { kind: 'file', name: `${name}.bin`, flaw };
   }
   if (!size) return { kind: 'file', name, flaw: 'is empty' };
-  if (!type) return { kind: declared.kind === 'image' ? 'file' : declared.kind, name };
+  // Platforms go by the name, and take a TypeScript file for a film.
+  if (!type) return { kind: declared.kind === 'audio' ? 'audio' : 'file', name };
 
   const family = (['image', 'audio', 'video'] as const).find((kind) => type.mime.startsWith(kind)) ?? 'file';
   return {

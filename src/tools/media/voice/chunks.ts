@@ -15,22 +15,22 @@ export interface Chunk {
 }
 
 /** The mean square of each 20 ms. */
-function energiesOf(samples: Buffer): number[] {
-  const energies: number[] = [];
-  for (let frame = 0; frame + FRAME_BYTES <= samples.length; frame += FRAME_BYTES) {
-    let sum = 0;
-    for (let at = frame; at < frame + FRAME_BYTES; at += 2) sum += samples.readInt16LE(at) ** 2;
-    energies.push(sum / (FRAME_BYTES / 2));
+function* energiesOf(samples: Buffer): Generator<number> {
+  for (let start = 0; start + FRAME_BYTES <= samples.length; start += FRAME_BYTES) {
+    const frame = new Int16Array(samples.buffer, samples.byteOffset + start, FRAME_BYTES / 2);
+    yield frame.reduce((sum, sample) => sum + sample * sample, 0) / frame.length;
   }
-  return energies;
 }
 
-export const isSilent = (samples: Buffer): boolean => energiesOf(samples).every((energy) => energy < SILENT_LEVEL ** 2);
+export function isSilent(samples: Buffer): boolean {
+  for (const energy of energiesOf(samples)) if (energy >= SILENT_LEVEL ** 2) return false;
+  return true;
+}
 
 /** The middle of the quietest pause in the second half; of equally quiet ones, the last. */
 function cutOf(samples: Buffer): number {
   const half = Math.floor(samples.length / 2 / FRAME_BYTES);
-  const energies = energiesOf(samples.subarray(half * FRAME_BYTES));
+  const energies = [...energiesOf(samples.subarray(half * FRAME_BYTES))];
   let best = { energy: Number.POSITIVE_INFINITY, frame: 0 };
   for (let frame = 0; frame + PAUSE_FRAMES <= energies.length; frame++) {
     const energy = energies.slice(frame, frame + PAUSE_FRAMES).reduce((a, b) => a + b);
