@@ -28,15 +28,26 @@ function inputOf(workflow: Workflow, words: string, context: CommandContext, top
   return { ...over, prompt: words };
 }
 
-export function start(workflow: Workflow, words: string, context: CommandContext, topics = false): Reply {
+/** A command in reply to a message is about that message. */
+async function quotedBy({ bot, conversation, message, signal }: CommandContext): Promise<string | undefined> {
+  const channel = bot.channels.get(conversation.channel);
+  const whole = message?.quote && message.partial ? await channel?.expand?.(message, signal) : message;
+  return whole?.quote?.text && whole.quote.text.replace(/^/gm, '> ');
+}
+
+export async function start(
+  workflow: Workflow,
+  words: string,
+  context: CommandContext,
+  topics = false,
+): Promise<Reply> {
   const { bot, caller, conversation, message, locale, signal } = context;
   const t = texts[locale];
-  signal.throwIfAborted();
   if (!hasBus(bot)) throw new FarhandError('not_configured', t.noPeers);
+  if (message?.attachments.length) throw new FarhandError('unsupported', t.textOnly);
   const input = inputOf(workflow, words, context, topics);
-  // A command in reply to a message is about that message.
-  const quoted = message?.quote?.text.replace(/^/gm, '> ');
-  input.prompt = [input.prompt, quoted].filter(Boolean).join('\n\n');
+  input.prompt = [input.prompt, await quotedBy(context)].filter(Boolean).join('\n\n');
+  signal.throwIfAborted();
   if (!input.prompt || input.bot === '') {
     const crews = workflow === 'crew' ? `\n${[...crewsOf(bot).keys()].join(', ')}` : '';
     return escapeMarkdown(`/${topics ? 'mini ' : ''}${workflow} ${t.usage[workflow]}${crews}`);

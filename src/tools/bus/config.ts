@@ -84,11 +84,11 @@ export const busSection = defineSection(
 
 export const configOf = (bot: Bot): BusConfig => bot.settings.section(busSection);
 
+export const lists = ({ peers }: BusConfig, name: string): boolean =>
+  peers === '*' || peers.includes(name.toLowerCase());
+
 /** One side's word. A pair of bots needs both. */
-export function allows(bot: Bot, other: Bot): boolean {
-  const { peers } = configOf(bot);
-  return bot !== other && (peers === '*' || peers.includes(other.name.toLowerCase()));
-}
+export const allows = (bot: Bot, other: Bot): boolean => bot !== other && lists(configOf(bot), other.name);
 
 /** An engine lists its tools once, and a group may get its first named topic at any time after that. */
 export const hasBus = (bot: Bot): boolean => configOf(bot).peers.length > 0 || bot.access.groups().length > 0;

@@ -8,9 +8,9 @@ import { Runs } from './store.ts';
 
 /** A crew takes only text. A file, a reply or a paste in pieces goes to the bot's own engine as usual. */
 function isRequest(bot: Bot, message: InboundMessage, conversation: Conversation): boolean {
-  const { text, attachments, quote, context, partial, holdMs, ungrouped, addressed, place } = message;
+  const { text, attachments, quote, context, holdMs, ungrouped, addressed, place } = message;
   const { channel } = conversation;
-  const plain = !attachments.length && !quote && !context && !partial && !holdMs && !ungrouped;
+  const plain = !attachments.length && !quote && !context && !holdMs && !ungrouped;
   const meant = addressed || bot.access.group(channel, place.chat).listen === 'all';
   return (
     plain &&

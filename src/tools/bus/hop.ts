@@ -39,14 +39,18 @@ function errorOf(peer: Peer, { outcome, problem, failure, code }: TurnResult): F
  * Tells a topic why its agent is at work, and resolves true if the platform refuses that. It goes past the
  * outbox, which would deliver it outside a deleted topic and call that a success.
  */
-async function refusesNotice(bot: Bot, { channel: name, place }: Conversation, markdown: string): Promise<boolean> {
+async function refusesNotice(bot: Bot, { channel: name, place }: Conversation, notice: string): Promise<boolean> {
   const channel = bot.channels.get(name);
-  try {
-    await channel?.send(place, channel.render({ markdown })[0], { key: randomBytes(6).toString('hex') });
-    return false;
-  } catch (error) {
-    return error instanceof SendError && error.kind === 'refused';
-  }
+  const refuses = async (markdown: string) => {
+    try {
+      await channel?.send(place, channel.render({ markdown })[0], { key: randomBytes(6).toString('hex') });
+      return false;
+    } catch (error) {
+      return error instanceof SendError && error.kind === 'refused';
+    }
+  };
+  // It may be the words that a platform objects to, and not the place.
+  return (await refuses(notice)) && refuses('📨');
 }
 
 /** A topic may be gone, or at somebody else's work for hours. Either ends the turn, with the reason. */

@@ -39,6 +39,7 @@ export const bus: Capability = {
       run: async (words, context) => (await chat()).manage(words, context),
     },
   ],
+  check: async (bot) => (await import('./check.ts')).checkBus(bot),
   attach(bot) {
     new Runs(bot).markOrphans();
     attachShared(bot);

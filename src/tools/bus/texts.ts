@@ -9,6 +9,7 @@ export const texts = defineTexts({
     oneSided: (refuser: string, other: string) =>
       `${refuser} does not allow ${other}. Add "${other}" to bus.peers in the config.json of ${refuser}.`,
     notRunning: (name: string) => `${name} is not running. See: farhand doctor --bot ${name}`,
+    textOnly: 'A peer gets only text. Send the file without a command, and say whom to ask about it.',
     askedSelf: (name: string) => `${name} is the one asking. Name another peer.`,
     loop: (name: string) => `This request came through ${name}, so asking it would be a loop. Answer without it.`,
     tooDeep: (name: string, limit: number) =>
@@ -80,6 +81,7 @@ export const texts = defineTexts({
     oneSided: (refuser, other) =>
       `${refuser} 未允许 ${other}。请把 "${other}" 加入 ${refuser} 的 config.json 的 bus.peers。`,
     notRunning: (name) => `${name} 没有在运行。请查看：farhand doctor --bot ${name}`,
+    textOnly: '协作者只能收到文字。请不带命令发送文件，并说明要询问谁。',
     askedSelf: (name) => `${name} 就是提问方。请指定其他协作者。`,
     loop: (name) => `这个请求经由 ${name} 而来，再问它会形成循环。请自行回答。`,
     tooDeep: (name, limit) => `询问 ${name} 会超过 ${limit} 层的上限（bus.maxDepth）。请自行回答。`,
