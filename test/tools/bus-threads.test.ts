@@ -8,7 +8,11 @@ let hub, lark, planner, writer;
 
 beforeAll(async () => {
   lark = await startLark();
-  hub = await startHub({ platforms: [lark], config: { engine: 'codex', lark: { groups: [lark.topics[0].chat] } } });
+  hub = await startHub({
+    platforms: [lark],
+    config: { engine: 'codex', lark: { groups: [lark.topics[0].chat] } },
+    bots: { second: { config: { engine: 'codex', bus: { peers: '*' } } } },
+  });
   [planner, writer] = lark.topics.map((place) => chatOn(lark, { place }));
   await planner.ask('/mini here planner', 'planner (this one)');
   await writer.ask('/mini here 写手', '写手 (this one)');
@@ -25,12 +29,10 @@ test('an engine in one Lark thread asks another, with no bus settings at all', a
   await writer.sees('planner asks');
 });
 
-test('/mini verify answers here, has the named thread review, and takes in a quoted message', async () => {
-  hub.model.fallback = ({ input }) =>
-    input.includes('Check this answer') ? 'VERDICT: PASS' : `About ${/> (.*)/.exec(input)?.[1]}!`;
-  const quoted = planner.say('the spring launch', { mention: false });
-  await planner.ask('/mini verify 写手 Sum this up', 'The review passed', { replyTo: quoted });
-  await planner.sees('About the spring launch!');
+test('/mini verify answers here and has the named thread review', async () => {
+  hub.model.fallback = ({ input }) => (input.includes('Answer:\nA summary.') ? 'VERDICT: PASS' : 'A summary.');
+  await planner.ask('/mini verify 写手 Sum this up', 'The review passed');
+  await planner.sees('✅ review · 写手');
 });
 
 test('the Stop button ends one run, and it can be continued', async () => {
@@ -53,4 +55,14 @@ test('doctor names a peer that does not exist', async () => {
   hub.editConfig((config) => Object.assign(config, { bus: { peers: ['ghost'] } }));
   expect((await hub.cli(['doctor'])).stdout).toContain('There is no bot "ghost"');
   await expect(hub.call('bus_ask', { bot: 'ghost', prompt: 'Hello' })).rejects.toMatchObject({ code: 'unavailable' });
+});
+
+test('a command takes in the message that it replies to, and says that it cannot take a file', async () => {
+  hub.editConfig((config) => Object.assign(config, { bus: { peers: '*' } }));
+  hub.model.fallback = ({ input }) => `About ${/> (.*)/.exec(input)?.[1]}!`;
+  const chat = chatOn(lark);
+  const { id } = await chat.ask('/ask', '/ask NAME PROMPT');
+  await chat.ask('/ask second Explain', /About .*ask NAME PROMPT/, { replyTo: id });
+  const file = { kind: 'image' as const, name: 'a.png', bytes: Buffer.from('picture') };
+  await chat.ask('/ask second Look', 'only text', { file });
 });

@@ -32,7 +32,8 @@ function inputOf(workflow: Workflow, words: string, context: CommandContext, top
 async function quotedBy({ bot, conversation, message, signal }: CommandContext): Promise<string | undefined> {
   const channel = bot.channels.get(conversation.channel);
   const whole = message?.quote && message.partial ? await channel?.expand?.(message, signal) : message;
-  return whole?.quote?.text && whole.quote.text.replace(/^/gm, '> ');
+  const text = whole?.quote?.text;
+  return text ? text.replace(/^/gm, '> ') : undefined;
 }
 
 export async function start(
