@@ -1,3 +1,47 @@
+import { messageOf } from '../../core/errors.ts';
+import type { Bot } from '../bot.ts';
 import type { Capability } from '../capability.ts';
+import { turnEnded } from './endings.ts';
+import { MIGRATIONS } from './schema.ts';
+import { dispatchingBoards, nextDue } from './store.ts';
+import * as tools from './tools.ts';
+import { resources } from './views.ts';
 
-export const boards: Capability = { name: 'board' };
+const hasWorkInHand = (bot: Bot): boolean =>
+  nextDue(bot) !== undefined ||
+  dispatchingBoards(bot).length > 0 ||
+  !!bot.db.get(
+    `SELECT 1 FROM task_runs WHERE ended_at IS NULL
+     UNION ALL SELECT 1 FROM tasks WHERE details ->> 'submittedBy' IS NOT NULL`,
+  );
+
+/** The dispatcher is loaded once the board is used, so a bot with an idle board pays nothing for it. */
+function start(bot: Bot, stopping: AbortSignal): void {
+  const load = () => {
+    unsubscribe();
+    import('./dispatcher.ts')
+      .then(({ Dispatcher }) => new Dispatcher(bot, stopping).start())
+      .catch((error) => bot.log.error('The board’s dispatcher could not start', { error: messageOf(error) }));
+  };
+  const unsubscribe = bot.events.subscribe(({ type }) => type.startsWith('board.') && load());
+  if (hasWorkInHand(bot)) load();
+}
+
+export const boards: Capability = {
+  name: 'board',
+  tools: Object.values(tools),
+  commands: [
+    {
+      name: 'board',
+      aliases: ['kanban'],
+      summary: { en: 'Keep and run tasks', zh: '管理和执行任务' },
+      role: 'user',
+      run: async (words, context) => (await import('./command.ts')).runCommand(words, context),
+    },
+  ],
+  migrations: MIGRATIONS,
+  resources,
+  attach: (bot) => bot.hooks.ended.push((turn, result) => turnEnded(bot, turn, result)),
+  start,
+  check: async (bot, { repair }) => (await import('./doctor.ts')).checkBoard(bot, repair),
+};

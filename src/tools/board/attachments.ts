@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { constants, createReadStream, rmSync } from 'node:fs';
+import { copyFile, mkdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Bot } from '../bot.ts';
+import type { ToolContext } from '../capability.ts';
+import { authorizeFile } from '../files.ts';
+import { createFile, newInboxFolder } from '../media/inbox.ts';
+import { MAX_ITEMS } from './inputs.ts';
+import { idOf, type Task } from './model.ts';
+import { refusal } from './store.ts';
+
+/** A task owns copies of its files, so they outlive the workspace that they came from. */
+
+const MAX_MEGABYTES = 100;
+
+interface StoredFile {
+  name: string;
+  size: number;
+  stored: string;
+}
+
+export const filesFolder = (bot: Bot): string => join(bot.paths.folder, 'board');
+
+export const filesOf = (bot: Bot, task: Task): StoredFile[] =>
+  bot.db.all('SELECT name, size, stored FROM task_files WHERE task = ?', task.id);
+
+export const removeStored = (bot: Bot, stored: string): void => rmSync(join(filesFolder(bot), stored), { force: true });
+
+export async function copyIn(context: ToolContext, given: string): Promise<StoredFile> {
+  const { bot } = context;
+  const { path, size } = await authorizeFile(context, 'board_update', given);
+  if (size > MAX_MEGABYTES * 2 ** 20) throw refusal(bot, 'over_limit', (t) => t.tooBig(MAX_MEGABYTES));
+  const stored = randomUUID();
+  await mkdir(filesFolder(bot), { recursive: true, mode: 0o700 });
+  await copyFile(path, join(filesFolder(bot), stored), constants.COPYFILE_FICLONE);
+  return { name: basename(path), size, stored };
+}
+
+export function detach(bot: Bot, task: Task, name: string): void {
+  const sql = 'DELETE FROM task_files WHERE task = ? AND name = ? RETURNING stored';
+  const file = bot.db.get<{ stored: string }>(sql, task.id, name);
+  if (!file) throw refusal(bot, 'not_found', (t) => t.noFile(idOf(task.id)));
+  bot.db.afterCommit(() => removeStored(bot, file.stored));
+}
+
+/** It replaces a file of the same name. */
+export function attach(bot: Bot, task: Task, { name, size, stored }: StoredFile): void {
+  const files = filesOf(bot, task);
+  if (files.some((file) => file.name === name)) detach(bot, task, name);
+  else if (files.length >= MAX_ITEMS) throw refusal(bot, 'over_limit', (t) => t.tooMany(MAX_ITEMS));
+  bot.db.run('INSERT INTO task_files VALUES (?, ?, ?, ?)', task.id, name, size, stored);
+}
+
+/** Puts copies where a run may read them without asking, and gives their paths. */
+export async function handOver(bot: Bot, task: Task, cwd: string): Promise<string[]> {
+  const files = filesOf(bot, task);
+  if (!files.length) return [];
+  await mkdir(cwd, { recursive: true, mode: 0o700 });
+  // One level down, so that no name meets the inbox's own files.
+  const folder = join(await newInboxFolder(bot, cwd), idOf(task.id));
+  await mkdir(folder);
+  for (const { name, stored } of files) {
+    const copy = await createFile(join(folder, name));
+    await pipeline(createReadStream(join(filesFolder(bot), stored)), copy.createWriteStream());
+  }
+  return files.map(({ name }) => join(folder, name));
+}
+
+/** Posts a task's files to the caller's chat, and gives their names. */
+export async function sendFiles({ bot, caller }: ToolContext, task: Task): Promise<string[]> {
+  const files = filesOf(bot, task);
+  bot.requireHub();
+  for (const { name, stored } of files) {
+    const file = await bot.outbox.stage({ kind: 'file', name, path: join(filesFolder(bot), stored) });
+    bot.outbox.post(caller.conversation, { markdown: idOf(task.id), file });
+  }
+  return files.map(({ name }) => name);
+}

@@ -1,0 +1,48 @@
+import type { Right } from '../../access/rights.ts';
+import { type Caller, seesWholeBot } from '../../turns/caller.ts';
+import type { ToolContext } from '../capability.ts';
+import { type Actor, MAIN_BOARD, ORIGIN } from './model.ts';
+import { dispatchOf, refusal, selectRuns } from './store.ts';
+
+/** What the board makes of a caller. */
+
+export const actorOf = ({ role, person, conversation, turn, tools }: Caller): Actor => ({
+  role,
+  person,
+  conversation: conversation.anchor,
+  turn: turn?.id,
+  tools,
+});
+
+/** The chat whose limit a run counts against. Desktop agents and scripts share the home conversation, but no chat. */
+export const chatOf = (caller: Caller): number | undefined =>
+  seesWholeBot(caller) ? undefined : caller.conversation.anchor;
+
+/** The board that was named, else that of the caller's own task, else the one that its chat has picked. */
+export function boardOf(context: ToolContext, named?: string): string {
+  const { bot, caller } = context;
+  if (named) return named.toLowerCase();
+  const own = ownTask(context);
+  const ofTask = own && bot.db.get<{ board: string }>('SELECT board FROM tasks WHERE id = ?', own)?.board;
+  return ofTask || (chatOf(caller) && bot.store('board').get<string>(`use:${chatOf(caller)}`)) || MAIN_BOARD;
+}
+
+/** Where dispatch is on, making a task ready is running it. */
+export const rightOn = ({ bot }: ToolContext, board?: string): Right =>
+  board && dispatchOf(bot, board)?.on ? 'reach' : 'change';
+
+export const inBoardTurn = ({ caller }: ToolContext): boolean => caller.turn?.request.origin.kind === ORIGIN;
+
+export const ownRun = (context: ToolContext): number | undefined =>
+  inBoardTurn(context) ? Number(context.caller.turn?.request.origin.ref ?? 0) : undefined;
+
+/** The task that the caller's turn is running. */
+export function ownTask(context: ToolContext): number | undefined {
+  const run = ownRun(context);
+  return run ? selectRuns(context.bot, 'id = ?', run)[0]?.task : undefined;
+}
+
+/** A run that could start runs would have no end. */
+export function refuseInBoardTurn(context: ToolContext): void {
+  if (inBoardTurn(context)) throw refusal(context.bot, 'forbidden', (t) => t.notFromRun);
+}
