@@ -35,7 +35,9 @@ async function list(words: string, context: CommandContext): Promise<Reply> {
   }
   const { tasks, counts, nextCursor } = await context.call(boardList, { ...filter, query: plain.join(' ') });
   const narrowed = filter.assignee || filter.label || plain.length;
-  const buttons = tasks.slice(0, SHORTCUTS).map(({ id }): Button => ({ label: id, command: `/board show ${id}`, keep: true }));
+  const buttons = tasks
+    .slice(0, SHORTCUTS)
+    .map(({ id }): Button => ({ label: id, command: `/board show ${id}`, keep: true }));
   const command = `/board list ${words.replace(/\s*after:\S+/, '')} after:${nextCursor}`;
   const more = nextCursor ? [[{ label: chatTexts[locale].buttons.more, command, keep: true }]] : [];
   return { markdown: columnsOf(bot, tasks, narrowed ? undefined : counts), buttons: [...inRows(buttons, 4), ...more] };
@@ -93,29 +95,39 @@ export const BOARDS: Record<string, Verb> = {
   use: picking('use', 'using'),
   drop: picking('drop', 'dropped'),
   limits: verb('[global|assignee|conversation N]', async ({ rest }, context) => {
-    const [, kind = 'global', count] = /^(?:(global|assignee|conversation)\s+)?(\d+|none|off)$/.exec(rest.toLowerCase()) ?? [];
+    const [, kind = 'global', count] =
+      /^(?:(global|assignee|conversation)\s+)?(\d+|none|off)$/.exec(rest.toLowerCase()) ?? [];
     if (rest && !count) return null;
-    const { limits } = await context.call(boardSettings, count ? { limits: { [kind]: isNone(count) ? 0 : Number(count) } } : {});
+    const { limits } = await context.call(
+      boardSettings,
+      count ? { limits: { [kind]: isNone(count) ? 0 : Number(count) } } : {},
+    );
     const shown = (limit?: number) => String(limit || '∞');
     return chatTexts[context.locale].limits(shown(limits.global), shown(limits.assignee), shown(limits.conversation));
   }),
-  dispatch: verb('[on|off] [retries N] [delay SECONDS] [timeout MINUTES] [breaker N] [worktree on|off]', async ({ rest }, context) => {
-    const change: Record<string, number | boolean> = {};
-    const words = wordsIn(rest.toLowerCase());
-    for (let word = words.shift(); word; word = words.shift()) {
-      const option = DISPATCH_OPTIONS.get(word);
-      if (word === 'on' || word === 'off') change.on = word === 'on';
-      else if (word === 'worktree' && /^(on|off)$/.test(words[0] ?? '')) change.worktree = words.shift() === 'on';
-      else if (option && /^\d+(\.\d+)?$/.test(words[0] ?? '')) change[option] = Number(words.shift());
-      else return null;
-    }
-    const { board, dispatch: now } = await context.call(boardSettings, rest ? { dispatch: change } : {});
-    const options = `retries ${now.retries} delay ${now.retrySeconds} timeout ${now.timeoutMinutes} breaker ${now.breaker} worktree ${now.worktree ? 'on' : 'off'}`;
-    return `${chatTexts[context.locale].dispatch(codeSpan(board), !!now.on)}\n\n${codeSpan(options)}`;
-  }),
+  dispatch: verb(
+    '[on|off] [retries N] [delay SECONDS] [timeout MINUTES] [breaker N] [worktree on|off]',
+    async ({ rest }, context) => {
+      const change: Record<string, number | boolean> = {};
+      const words = wordsIn(rest.toLowerCase());
+      for (let word = words.shift(); word; word = words.shift()) {
+        const option = DISPATCH_OPTIONS.get(word);
+        if (word === 'on' || word === 'off') change.on = word === 'on';
+        else if (word === 'worktree' && /^(on|off)$/.test(words[0] ?? '')) change.worktree = words.shift() === 'on';
+        else if (option && /^\d+(\.\d+)?$/.test(words[0] ?? '')) change[option] = Number(words.shift());
+        else return null;
+      }
+      const { board, dispatch: now } = await context.call(boardSettings, rest ? { dispatch: change } : {});
+      const options = `retries ${now.retries} delay ${now.retrySeconds} timeout ${now.timeoutMinutes} breaker ${now.breaker} worktree ${now.worktree ? 'on' : 'off'}`;
+      return `${chatTexts[context.locale].dispatch(codeSpan(board), !!now.on)}\n\n${codeSpan(options)}`;
+    },
+  ),
   recover: verb('[MINUTES]', async ({ rest }, context) => {
     if (!/^\d*$/.test(rest)) return null;
-    const { recovered } = await manage<{ recovered: string[] }>(context, { action: 'recover', minutes: rest ? Number(rest) : undefined });
+    const { recovered } = await manage<{ recovered: string[] }>(context, {
+      action: 'recover',
+      minutes: rest ? Number(rest) : undefined,
+    });
     return chatTexts[context.locale].recovered(recovered.join(', '));
   }),
   stats: verb('', async (_words, context) =>

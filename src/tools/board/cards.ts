@@ -28,7 +28,9 @@ const timeOf = (bot: Bot, iso = '') => inWords(Date.parse(iso), bot.settings.tim
 /** The first few, so that a card stays one message and can be redrawn. */
 function listed(title: string, items: string[], most: number): string | undefined {
   const rest = items.length > most ? [`… +${items.length - most}`] : [];
-  return items.length ? `**${title}**\n${[...items.slice(0, most), ...rest].map((item) => `- ${item}`).join('\n')}` : undefined;
+  return items.length
+    ? `**${title}**\n${[...items.slice(0, most), ...rest].map((item) => `- ${item}`).join('\n')}`
+    : undefined;
 }
 
 function lineOf(bot: Bot, { id, title, priority, assignee, waitingOn, startAt }: Summary, length = 80): string {
@@ -57,7 +59,10 @@ export function cardOf(bot: Bot, task: Detail): Message {
     ['children', task.children.join(', ')],
     ['review', review === true ? t.fields.required : review],
     ['files', task.files.map(({ name }) => name).join(', ')],
-    ['folder', task.lastFolder ?? joined(' · ', [workspace?.folder, workspace?.worktree && 'worktree', workspace?.branch])],
+    [
+      'folder',
+      task.lastFolder ?? joined(' · ', [workspace?.folder, workspace?.worktree && 'worktree', workspace?.branch]),
+    ],
     ['source', task.source],
   ];
   const criteria = task.acceptance.map((text) => short(text, 120));
@@ -70,13 +75,18 @@ export function cardOf(bot: Bot, task: Detail): Message {
     listed(t.fields.checklist, items, 15),
     task.result && `**${t.fields.result}**\n${short(task.result, 500)}`,
     listed(t.fields.comments, comments, 3),
-    joined('\n', facts.map(([name, value]) => value && `- ${t.fields[name]}: ${short(value, 200)}`)),
+    joined(
+      '\n',
+      facts.map(([name, value]) => value && `- ${t.fields[name]}: ${short(value, 200)}`),
+    ),
     task.runsAsUser && escapeMarkdown(t.runsAsUser(task.runsAsUser, id)),
   ]);
   const waits = task.state === 'todo' && (task.waitingOn || task.startAt);
   // With the revision, a press acts on what the card shows or not at all.
   const verbs: Verb[] = [...(waits ? (['block'] as const) : OFFERS[task.state]), 'refresh'];
-  const buttons = verbs.map((verb): Button => ({ label: t.buttons[verb], command: `/board ${verb} ${id}@${revision}`, keep: true }));
+  const buttons = verbs.map(
+    (verb): Button => ({ label: t.buttons[verb], command: `/board ${verb} ${id}@${revision}`, keep: true }),
+  );
   if (task.files.length) buttons.push({ label: t.buttons.files, command: `/board files ${id}`, keep: true });
   return { markdown, buttons: inRows(buttons, 3) };
 }
@@ -93,14 +103,21 @@ export function columnsOf(bot: Bot, tasks: Summary[], counts?: Record<State, num
 export function runsOf(bot: Bot, { id, runs }: Detail): string {
   const t = chatTexts[bot.locale];
   const lines = runs.map(({ run, startedAt, assignee, kind, outcome, note }) =>
-    joined(' · ', [`R${run}`, timeOf(bot, startedAt), short(assignee ?? kind, 40), codeSpan(outcome), note && short(note, 200)]),
+    joined(' · ', [
+      `R${run}`,
+      timeOf(bot, startedAt),
+      short(assignee ?? kind, 40),
+      codeSpan(outcome),
+      note && short(note, 200),
+    ]),
   );
   return listed(`${id} · ${t.runs}`, lines, lines.length) ?? t.noRuns(id);
 }
 
 export function statsText(bot: Bot, stats: ReturnType<typeof statsOf>): string {
   const t = chatTexts[bot.locale];
-  const tally = (counts: Record<string, number>) => Object.entries(counts).map(([name, n]) => `${short(name, 40)}: ${n}`);
+  const tally = (counts: Record<string, number>) =>
+    Object.entries(counts).map(([name, n]) => `${short(name, 40)}: ${n}`);
   const columns = STATES.map((state) => `${t.columns[state]}: ${stats.counts[state]}`);
   return joined('\n\n', [
     listed(escapeMarkdown(stats.board), columns, STATES.length),

@@ -11,7 +11,8 @@ export const chatTexts = defineTexts({
       more: 'Send a verb alone to see what it takes.',
     },
     usage: (form: string) => `Write it like this: ${form}`,
-    unknownVerb: (verb: string) => `/board has no verb "${verb}". To add a task: /board add TITLE. For the rest: /board help`,
+    unknownVerb: (verb: string) =>
+      `/board has no verb "${verb}". To add a task: /board add TITLE. For the rest: /board help`,
     columns: {
       ...{ triage: 'Triage', todo: 'To do', ready: 'Ready', running: 'Running', review: 'In review' },
       ...{ blocked: 'Blocked', done: 'Done', archived: 'Archived' },
@@ -23,12 +24,19 @@ export const chatTexts = defineTexts({
       ...{ restore: 'Restore', refresh: 'Refresh', files: 'Files', more: 'More' },
     },
     fields: {
-      ...{ acceptance: 'Acceptance', checklist: 'Checklist', comments: 'Comments', result: 'Result', reason: 'Blocked' },
+      ...{
+        acceptance: 'Acceptance',
+        checklist: 'Checklist',
+        comments: 'Comments',
+        result: 'Result',
+        reason: 'Blocked',
+      },
       ...{ needs: 'Needs', neededBy: 'Needed by', parent: 'Part of', children: 'Parts', review: 'Review' },
       ...{ startAt: 'Starts', files: 'Files', folder: 'Folder', source: 'From', required: 'required' },
       ...{ labels: 'Labels', waits: 'waits for' },
     },
-    runsAsUser: (name: string, id: string) => `It runs with the rights of ${name}. An owner lifts that: /board trust ${id}`,
+    runsAsUser: (name: string, id: string) =>
+      `It runs with the rights of ${name}. An owner lifts that: /board trust ${id}`,
     empty: 'No tasks here. Add one: /board add TITLE',
     noRuns: (id: string) => `${id} has not run yet.`,
     noFiles: (id: string) => `${id} has no files. Add one: /board attach ${id} PATH`,
@@ -50,7 +58,14 @@ export const chatTexts = defineTexts({
     runs: 'Runs',
   },
   zh: {
-    help: { tasks: '任务', edit: '编辑', move: '流转', run: '执行', boards: '看板', more: '只发动词即可查看它的用法。' },
+    help: {
+      tasks: '任务',
+      edit: '编辑',
+      move: '流转',
+      run: '执行',
+      boards: '看板',
+      more: '只发动词即可查看它的用法。',
+    },
     usage: (form) => `请这样写：${form}`,
     unknownVerb: (verb) => `/board 没有“${verb}”这个动词。新增任务：/board add 标题。其他用法：/board help`,
     columns: {

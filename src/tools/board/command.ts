@@ -40,7 +40,11 @@ async function press(verb: Verb, words: Words, context: CommandContext): Promise
     },
   );
   const card = cardOf(context.bot, await context.call(boardShow, { id: words.id }));
-  return { ...card, markdown: notice ? `⚠️ ${escapeMarkdown(notice)}\n\n${card.markdown}` : card.markdown, redraw: true };
+  return {
+    ...card,
+    markdown: notice ? `⚠️ ${escapeMarkdown(notice)}\n\n${card.markdown}` : card.markdown,
+    redraw: true,
+  };
 }
 
 export async function runCommand(text: string, context: CommandContext): Promise<Reply> {

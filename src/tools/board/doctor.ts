@@ -76,12 +76,16 @@ function* findings(bot: Bot): Generator<Finding> {
   });
   yield ofTasks(bot, 'an unknown state', where(`state NOT IN ('${STATES.join("', '")}')`), block);
   yield ofTasks(bot, 'running with no run', where(`state = 'running' AND NOT ${HAS_RUN}`), block);
-  yield ofTasks(bot, 'a run left open', where(`state != 'running' AND ${HAS_RUN}`), (task) => closeRun(bot, task, 'repair'));
+  yield ofTasks(bot, 'a run left open', where(`state != 'running' AND ${HAS_RUN}`), (task) =>
+    closeRun(bot, task, 'repair'),
+  );
   const misdated = where("state != 'archived' AND (state = 'done') = (done_at IS NULL)");
   yield ofTasks(bot, 'a wrong finishing time', misdated, (task) => {
     task.doneAt = task.state === 'done' ? task.updatedAt : null;
   });
-  yield ofTasks(bot, 'ready while waiting', where(`state = 'ready' AND ${WAITS}`), (task) => Object.assign(task, { state: 'todo' }));
+  yield ofTasks(bot, 'ready while waiting', where(`state = 'ready' AND ${WAITS}`), (task) =>
+    Object.assign(task, { state: 'todo' }),
+  );
 
   const folder = filesFolder(bot);
   const rows = db.all<{ task: number; stored: string }>('SELECT task, stored FROM task_files JOIN tasks ON id = task');

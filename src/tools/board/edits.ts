@@ -84,7 +84,7 @@ const STEPS = {
 
 function refuseCycle(bot: Bot, task: Task, others: Task[], link: keyof typeof STEPS): void {
   const reaches = (from: number[]) =>
-    bot.db.get(
+    !!bot.db.get(
       `WITH RECURSIVE reached (id) AS (SELECT value FROM json_each(?) UNION ${STEPS[link]})
        SELECT 1 FROM reached WHERE id = ?`,
       JSON.stringify(from),

@@ -46,7 +46,9 @@ export function countFailure(bot: Bot, board: string): void {
 export function succeed(bot: Bot, actor: Actor, run: Run, answer: string): void {
   const task = taskOf(bot, run.task);
   const promoted =
-    run.kind === 'review' ? moveTask(bot, actor, task, 'approve') : moveTask(bot, actor, task, 'done', answer.slice(0, MAX_TEXT));
+    run.kind === 'review'
+      ? moveTask(bot, actor, task, 'approve')
+      : moveTask(bot, actor, task, 'done', answer.slice(0, MAX_TEXT));
   const dispatch = dispatchOf(bot, task.board);
   if (run.dispatched && task.doneAt && dispatch?.failures) saveDispatch(bot, task.board, { ...dispatch, failures: 0 });
   report(bot, actor, task, promoted.length > 0 && texts[bot.locale].promoted(promoted.join(', ')), answer);

@@ -92,7 +92,19 @@ export const workspaceInput = z.object({
 });
 
 export const manageInput = z.object({
-  action: z.enum(['stats', 'use', 'drop', 'recover', 'delete', 'trust', 'files', 'export', 'import', 'check', 'repair']),
+  action: z.enum([
+    'stats',
+    'use',
+    'drop',
+    'recover',
+    'delete',
+    'trust',
+    'files',
+    'export',
+    'import',
+    'check',
+    'repair',
+  ]),
   id: id.optional().describe('For delete, trust and files'),
   board,
   minutes: z.number().min(0).default(15).describe('For recover: how long a run has been silent'),

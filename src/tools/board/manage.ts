@@ -41,7 +41,8 @@ export function statsOf(bot: Bot, board: string) {
     counts: countsOf(bot, board),
     doneThisWeek: week?.count ?? 0,
     averageMinutes: Math.round((week?.took ?? 0) / MINUTE),
-    openByAssignee: tally(`SELECT assignee AS name, count(*) AS count FROM tasks WHERE board = ? AND assignee IS NOT NULL
+    openByAssignee:
+      tally(`SELECT assignee AS name, count(*) AS count FROM tasks WHERE board = ? AND assignee IS NOT NULL
       AND state NOT IN ('done', 'archived') GROUP BY 1 ORDER BY 2 DESC LIMIT 20`),
     runs: tally(`SELECT coalesce(outcome, 'running') AS name, count(*) AS count
       FROM task_runs JOIN tasks ON tasks.id = task WHERE board = ? GROUP BY 1`),
@@ -50,7 +51,11 @@ export function statsOf(bot: Bot, board: string) {
 
 /** A turn or a peer that the hub is still waiting for is alive, however quiet. */
 function recover(bot: Bot, actor: Actor, minutes: number): string[] {
-  const silent = selectRuns(bot, "ended_at IS NULL AND kind != 'review' AND beat_at <= ?", Date.now() - minutes * MINUTE);
+  const silent = selectRuns(
+    bot,
+    "ended_at IS NULL AND kind != 'review' AND beat_at <= ?",
+    Date.now() - minutes * MINUTE,
+  );
   return silent
     .filter((run) => !isAlive(bot, run))
     .map((run) => {
@@ -76,7 +81,8 @@ function remove(bot: Bot, actor: Actor, task: Task): string {
 /** The results of the tasks that it needs are part of its prompt, so they are vouched for too. */
 function trust(bot: Bot, actor: Actor, task: Task): string[] {
   const touched = [task, ...needsOf(bot, task)].filter(({ details }) => details.touchedBy);
-  for (const each of touched) save(bot, actor, 'trust', { ...each, details: { ...each.details, touchedBy: undefined } });
+  for (const each of touched)
+    save(bot, actor, 'trust', { ...each, details: { ...each.details, touchedBy: undefined } });
   return touched.map(({ id }) => idOf(id));
 }
 

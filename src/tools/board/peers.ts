@@ -44,10 +44,12 @@ export async function askPeer(
   const errand = new AbortController();
   errandsOf(bot).set(run, errand);
   bot.errands.set(errand, caller);
-  const reply: PeerReply = await bot.tools.call(caller, 'bus_ask', { bot: peer, prompt }, { signal: errand.signal }).then(
-    ({ answer }) => ({ answer: String(answer) }),
-    (error) => ({ error, stopped: errand.signal.aborted || error?.code === 'cancelled' }),
-  );
+  const reply: PeerReply = await bot.tools
+    .call(caller, 'bus_ask', { bot: peer, prompt }, { signal: errand.signal })
+    .then(
+      ({ answer }) => ({ answer: String(answer) }),
+      (error) => ({ error, stopped: errand.signal.aborted || error?.code === 'cancelled' }),
+    );
   errandsOf(bot).delete(run);
   bot.errands.delete(errand);
   // After a shutdown the next start reports it.

@@ -26,7 +26,15 @@ export async function plan(context: ToolContext, goal: string, named?: string) {
   const { path, modeCap } = caller.turn?.request ?? {};
 
   async function ask(text: string): Promise<string> {
-    const request = { origin: { kind: ORIGIN }, by: requesterOf(caller), text, awaited: true, once: true, path, modeCap };
+    const request = {
+      origin: { kind: ORIGIN },
+      by: requesterOf(caller),
+      text,
+      awaited: true,
+      once: true,
+      path,
+      modeCap,
+    };
     const { done } = bot.turns.submit(side, { ...request, show: 'none' }, { signal, seat: caller.seat });
     const { outcome, answer, problem } = await (caller.turn?.waiting(done) ?? done);
     if (outcome !== 'done') throw new FarhandError(signal.aborted ? 'cancelled' : 'failed', problem ?? outcome);

@@ -52,7 +52,12 @@ export function claim(context: ToolContext, { id, assignee, minutes, board: name
     const holder = task.assignee;
     if (holder && holder.toLowerCase() !== assignee.toLowerCase())
       throw refusal(bot, 'conflict', (t) => t.assignedElsewhere(idOf(task.id), holder));
-    const run = startRun(bot, actorOf(caller), task, { kind: 'claim', assignee, minutes, conversation: chatOf(caller) });
+    const run = startRun(bot, actorOf(caller), task, {
+      kind: 'claim',
+      assignee,
+      minutes,
+      conversation: chatOf(caller),
+    });
     return { ...summaryOf(bot, task), run, expiresAt: isoOf(openRun(bot, task)?.expiresAt) };
   });
 }

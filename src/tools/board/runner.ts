@@ -69,7 +69,15 @@ export async function launch(
     const { path, modeCap } = caller.turn?.request ?? {};
     const turn = bot.turns.submit(
       bot.conversations.fresh(side),
-      { origin: { kind: ORIGIN, ref: String(run) }, by: requesterOf(caller), text: prompt, show: 'none', once: true, path, modeCap },
+      {
+        origin: { kind: ORIGIN, ref: String(run) },
+        by: requesterOf(caller),
+        text: prompt,
+        show: 'none',
+        once: true,
+        path,
+        modeCap,
+      },
       { label: idOf(task.id) },
     );
     bot.db.run('UPDATE task_runs SET turn = ? WHERE id = ?', turn.id, run);

@@ -19,7 +19,12 @@ export function configure(context: ToolContext, { limits, dispatch, board: named
         const kept = old && !dispatch.on ? old : { by, failures: 0 };
         saveDispatch(bot, board, { ...DISPATCH, ...old, ...kept, ...dispatch });
       }
-      bot.events.record({ type: 'board.configured', conversation: by.conversation, by, data: { board, limits, dispatch } });
+      bot.events.record({
+        type: 'board.configured',
+        conversation: by.conversation,
+        by,
+        data: { board, limits, dispatch },
+      });
     });
   }
   const { by: _by, failures: _failures, ...shown } = { by: null, failures: 0, ...DISPATCH, ...dispatchOf(bot, board) };

@@ -54,7 +54,10 @@ export const dependentsOf = (bot: Bot, task: Task): Task[] =>
 /** The ids of the unfinished tasks that it needs. */
 export const waitingOn = (bot: Bot, task: Task): string[] =>
   bot.db
-    .all<{ id: number }>('SELECT id FROM task_needs JOIN tasks ON id = needs WHERE task = ? AND done_at IS NULL', task.id)
+    .all<{ id: number }>(
+      'SELECT id FROM task_needs JOIN tasks ON id = needs WHERE task = ? AND done_at IS NULL',
+      task.id,
+    )
     .map(({ id }) => idOf(id));
 
 export const mustWait = (bot: Bot, task: Task): boolean => !!task.startAt || waitingOn(bot, task).length > 0;

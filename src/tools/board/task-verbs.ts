@@ -64,7 +64,8 @@ const moving = (move: Move) =>
   verb('ID [NOTE]', async ({ id, rest, revision }, context) => {
     const { bot, locale } = context;
     const { promoted, ...task } = await context.call(boardMove, { id, move, note: rest, revision });
-    const remark = move === 'heartbeat' ? chatTexts[locale].alive : promoted && texts[locale].promoted(promoted.join(', '));
+    const remark =
+      move === 'heartbeat' ? chatTexts[locale].alive : promoted && texts[locale].promoted(promoted.join(', '));
     return [receiptOf(bot, task), remark].filter(Boolean).join('\n\n');
   });
 
@@ -83,7 +84,10 @@ export const RUNNING: Record<string, Verb> = {
   }),
   runs: verb('ID', async ({ id }, context) => runsOf(context.bot, await context.call(boardShow, { id }))),
   claim: verb('ID [NAME]', async ({ id, rest }, context) =>
-    receiptOf(context.bot, await context.call(boardClaim, { id, assignee: rest || (context.caller.person?.name ?? '') })),
+    receiptOf(
+      context.bot,
+      await context.call(boardClaim, { id, assignee: rest || (context.caller.person?.name ?? '') }),
+    ),
   ),
   worktree: verb('ID [REPOSITORY] [BRANCH] | ID off', ({ id, rest }, context) => {
     const [folder, branch, extra] = quotedWordsIn(rest);

@@ -13,7 +13,8 @@ export const texts = defineTexts({
     noBoard: (name: string, known: string) => `There is no board "${name}". The boards are: ${known}.`,
     badBoardName: 'Name a board with up to 40 letters, digits, - and _.',
     badCursor: 'That cursor is not one that a list gave. Leave it out to start again.',
-    changed: (id: string, revision: number) => `${id} has changed and is now at revision ${revision}. Look at it again.`,
+    changed: (id: string, revision: number) =>
+      `${id} has changed and is now at revision ${revision}. Look at it again.`,
     illegal: (id: string, state: string, move: string, legal: string) =>
       `${id} is ${state}, so "${move}" does not apply. What does: ${legal}.`,
     taken: (id: string, by: string | null) => `${id} is already running${by ? ` with ${by}` : ''}. Pick another task.`,

@@ -29,7 +29,8 @@ export function chooseWorkspace(context: ToolContext, input: z.output<typeof wor
   const folder = input.folder ? realPath(folderOf(context), input.folder) : undefined;
   if (folder) requireFolder(bot, folder);
   if (folder && isOwnFile(bot.paths.home, folder)) throw refusal(bot, 'forbidden', (t) => t.ownFolder);
-  if (branch && !/^[\p{L}\p{N}][\p{L}\p{N}._/-]*$/u.test(branch)) throw refusal(bot, 'invalid_input', (t) => t.badBranch);
+  if (branch && !/^[\p{L}\p{N}][\p{L}\p{N}._/-]*$/u.test(branch))
+    throw refusal(bot, 'invalid_input', (t) => t.badBranch);
   return bot.db.transaction(() => {
     const task = taskOf(bot, input.id);
     task.details.workspace = folder || worktree ? { folder, worktree, branch } : undefined;

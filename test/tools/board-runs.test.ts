@@ -1,0 +1,227 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { until } from '../support/changes.ts';
+import { chatOn } from '../support/chat.ts';
+import { startHub } from '../support/hub.ts';
+import { describeWith } from '../support/programs.ts';
+import { startTelegram } from '../support/telegram.ts';
+
+let hub, telegram, chat, call;
+const add = async (title, more = {}) => (await call('board_add', { title, ...more })).id;
+const show = (id) => call('board_show', { id });
+const board = (words, reply) => chat.ask(`/board ${words}`, reply);
+const row = (id) => hub.sql('SELECT * FROM tasks WHERE id = ?', [id.slice(1)])[0];
+const reaches = (id, state) => until(() => row(id).state === state, `${id} to be ${state}`);
+const outcomes = async (id) => (await show(id)).runs.map(({ outcome }) => outcome);
+
+beforeAll(async () => {
+  telegram = await startTelegram();
+  hub = await startHub({
+    platforms: [telegram],
+    config: { bus: { peers: '*' }, telegram: { users: [telegram.user] } },
+    bots: { writer: { config: { bus: { peers: '*' } } } },
+  });
+  chat = chatOn(telegram);
+  ({ call } = await hub.mcp());
+});
+afterAll(() => hub.close());
+
+describe('a run', () => {
+  test('gets the card and its files; its answer finishes the task; what it adds waits in triage', async () => {
+    const first = await add('Research');
+    await call('board_move', { id: first, move: 'done', note: 'Use plan B' });
+    const script = hub.model.script(
+      (request) => ({ read: /- (\S+spec\.txt)/.exec(request.input)[1] }),
+      { tool: 'board_add', input: { title: 'Follow-up', state: 'ready' } },
+      { tool: 'board_run', input: { id: first } },
+      'All written.',
+    );
+    const id = await add('Write', { description: script.text, needs: [first], acceptance: ['Under a page'] });
+    const next = await add('Publish', { needs: [id] });
+    writeFileSync(join(hub.workspace, 'spec.txt'), 'the spec');
+    await call('board_update', { id, attach: 'spec.txt' });
+    chat.say(`/board run ${id}`);
+    await chat.press('Allow');
+    expect((await chat.sees('All written.')).text).toContain(`Now ready: ${next}`);
+    const [asked, read, added, ran] = script.requests();
+    expect(asked.input).toMatch(/Under a page[\s\S]*Use plan B/);
+    expect(read.toolResults.join()).toContain('the spec');
+    expect(added.toolResults.join()).toContain('triage');
+    expect(ran.toolResults.join()).toContain('may only add tasks');
+    expect(await show(id)).toMatchObject({ state: 'done', result: 'All written.' });
+  });
+
+  test('may block its own task, and stops when a person moves it', async () => {
+    const id = await add('Stuck');
+    const giveUp = hub.model.script({ tool: 'board_move', input: { id, move: 'block', note: 'No key' } }, 'Gave up.');
+    await call('board_update', { id, description: giveUp.text });
+    expect(await call('board_run', { id, wait: true })).toMatchObject({ state: 'blocked', reason: 'No key' });
+    await chat.sees('Gave up.');
+
+    const hang = hub.model.script({ hang: true });
+    const other = await add(hang.text);
+    await call('board_run', { id: other });
+    await until(() => hang.asked());
+    await board('recover 0', 'No run');
+    await board(`block ${other} not needed`, 'Blocked');
+    await until(() => hang.requests()[0].disconnected);
+    expect(await outcomes(other)).toEqual(['block']);
+  });
+
+  test('reaches a peer by its assignee, and a review gate asks a peer', async () => {
+    const script = hub.model.script((request) =>
+      request.input.includes('APPROVE or REJECT') ? '**APPROVE** Reads well.' : 'A draft.',
+    );
+    const id = await add(script.text, { assignee: 'Writer', review: 'writer' });
+    await board(`run ${id}`, 'Reads well.');
+    expect(await show(id)).toMatchObject({
+      state: 'done',
+      result: 'A draft.',
+      runs: [
+        { kind: 'review', outcome: 'approve' },
+        { kind: 'peer', outcome: 'done' },
+      ],
+    });
+    expect(hub.sql('SELECT count(*) AS n FROM turns', [], 'writer')).toEqual([{ n: 2 }]);
+    await board(`run ${await add('x', { assignee: 'Ada' })}`, 'not a peer');
+  });
+
+  test.each([
+    ['REJECT: no tests', 'sent it back', 'blocked'],
+    ['I cannot approve this yet', 'no verdict', 'review'],
+  ])('a reviewer who says "%s" does not finish the task', async (answer, notice, state) => {
+    const id = await add(hub.model.script(answer).text, { review: 'writer' });
+    await board(`done ${id}`, notice);
+    expect((await show(id)).state).toBe(state);
+  });
+});
+
+describeWith(['git'], 'a worktree', () => {
+  test('holds the run’s edits on its own branch, and runs none of the repository’s hooks', async () => {
+    const repository = join(hub.folder, 'my repo');
+    mkdirSync(repository);
+    const git = (folder, ...args) =>
+      execFileSync('git', ['-C', folder, '-c', 'user.name=t', '-c', 'user.email=t@example.com', ...args], {
+        encoding: 'utf8',
+      });
+    git(repository, 'init', '-q');
+    git(repository, 'commit', '-q', '--allow-empty', '-m', 'first');
+    const hooked = join(hub.folder, 'hooked');
+    writeFileSync(join(repository, '.git/hooks/post-checkout'), `#!/bin/sh\ntouch "${hooked}"\n`, { mode: 0o755 });
+    const id = await add(hub.model.script({ shell: 'echo hi > made.txt' }, 'Made it.').text);
+    await board(`worktree ${id} /no/such/place`, 'no folder');
+    await board(`worktree ${id} "${repository}" feature/x`, 'feature/x');
+    chat.say(`/board run ${id}`);
+    await chat.press('Allow');
+    await chat.sees('Made it.');
+    const { lastFolder } = await show(id);
+    expect(lastFolder.startsWith(join(hub.botFolder(), 'worktrees'))).toBe(true);
+    expect(readFileSync(join(lastFolder, 'made.txt'), 'utf8')).toBe('hi\n');
+    expect(git(lastFolder, 'branch', '--show-current')).toBe('feature/x\n');
+    expect([hooked, join(repository, 'made.txt')].filter(existsSync)).toEqual([]);
+
+    const plain = await add('No repository');
+    await board(`worktree ${plain} ${hub.folder}`, 'worktree');
+    await board(`run ${plain}`, 'Name a git repository');
+    expect((await show(plain)).state).toBe('todo');
+  });
+});
+
+describe('a plan', () => {
+  const graph = (needs) =>
+    JSON.stringify({
+      tasks: [
+        { id: 'a', title: 'Design', needs },
+        { id: 'b', title: 'Build', needs: ['a'] },
+      ],
+    });
+
+  test('is stored as a graph, after one chance to mend it', async () => {
+    hub.model.fallback = `Here:\n\`\`\`json\n${graph([])}\n\`\`\``;
+    const { tasks } = await call('board_plan', { goal: hub.model.script(graph(['b'])).text, board: 'plan' });
+    expect(hub.model.requests.at(-1).input).toContain('circle');
+    expect(tasks).toMatchObject([
+      { title: 'Design', state: 'ready' },
+      { title: 'Build', state: 'todo', waitingOn: [tasks[0].id] },
+    ]);
+  });
+
+  test('that stays unusable stores nothing', async () => {
+    const before = hub.sql('SELECT count(*) FROM tasks');
+    hub.model.fallback = graph(['missing']);
+    await board(`plan ${hub.model.script('I would rather not.').text}`, 'not usable');
+    expect(hub.sql('SELECT count(*) FROM tasks')).toEqual(before);
+  });
+});
+
+describe('dispatch', () => {
+  const ready = (title, more = {}) => add(title, { board: 'auto', state: 'ready', ...more });
+
+  test('is off until an owner switches it on; then it follows dependencies and leaves people’s tasks alone', async () => {
+    await board('use auto', 'auto');
+    const human = await ready('Call the bank', { assignee: 'Ada' });
+    const first = await ready(hub.model.script('One.').text, { assignee: 'writer' });
+    const second = await ready(hub.model.script('Two.').text, { needs: [first] });
+    await expect(call('board_settings', { dispatch: { on: true } })).rejects.toMatchObject({ code: 'forbidden' });
+    await chatOn(telegram, { from: telegram.user }).ask('/board dispatch on', '⚠️');
+    expect(row(first).state).toBe('ready');
+    await board('dispatch on retries 1 delay 0 breaker 3', 'is on');
+    await reaches(second, 'done');
+    expect((await show(first)).runs).toMatchObject([{ kind: 'peer' }]);
+    expect(row(human).state).toBe('ready');
+  });
+
+  test('makes an engine ask before it adds what would run', async () => {
+    const script = hub.model.script({ tool: 'board_add', input: { title: 'Unasked', state: 'ready' } }, 'Over.');
+    chat.say(script.text);
+    await chat.press('Deny');
+    await chat.sees('Over.');
+    expect((await call('board_list', { board: 'auto', query: 'Unasked' })).tasks).toEqual([]);
+  });
+
+  test('runs what a user changed with that user’s rights, and in no chosen folder', async () => {
+    const user = chatOn(telegram, { from: telegram.user });
+    const id = await ready('Tidy', { state: 'triage' });
+    await board(`workspace ${id} dir ${hub.folder}`, 'Folder');
+    user.say(`/board desc ${id} ${hub.model.script('Tidied.').text}`);
+    await chat.press('Allow');
+    await user.sees('Tidy');
+    await board(`ready ${id}`, 'cannot use a chosen folder');
+    await board(`workspace ${id} default`, 'with the rights of');
+    chat.say(`/board unblock ${id}`);
+    await user.sees('Tidied.');
+    const [{ request }] = hub.sql('SELECT request FROM turns WHERE id = ?', [(await show(id)).runs[0].turn]);
+    expect(JSON.parse(request).by).toMatchObject({ role: 'user', person: { id: telegram.user } });
+
+    const after = await ready('Builds on it', { state: 'triage', needs: [id] });
+    await board(`workspace ${after} dir ${hub.folder}`, 'Folder');
+    await board(`ready ${after}`, 'cannot use a chosen folder');
+    await board(`trust ${after}`, `Trusted: ${id}`);
+    chat.say(`/board unblock ${after}`);
+    await reaches(after, 'done');
+  });
+
+  test('times a run out, tries again, and trips its breaker', async () => {
+    await board('dispatch timeout 0.005', 'timeout 0.005');
+    const first = await ready(hub.model.script({ hang: true }).text);
+    await reaches(first, 'blocked');
+    expect(await outcomes(first)).toEqual(['timeout', 'timeout']);
+    expect(chat.count('tried again (1 of 1)') || (await chat.sees('tried again (1 of 1)'))).toBeTruthy();
+    const second = await ready(hub.model.script({ hang: true }).text);
+    await chat.sees('3 runs failed in a row');
+    expect(await outcomes(second)).toEqual(['timeout']);
+    expect((await call('board_list', { board: 'auto', overview: true })).dispatching).toBe(false);
+  });
+
+  test('reports runs that a crash cut off, and does not repeat them', async () => {
+    await board('dispatch on timeout 60', 'is on');
+    const scripts = [hub.model.script({ hang: true }), hub.model.script({ hang: true })];
+    const ids = [await ready(scripts[0].text), await ready(scripts[1].text, { assignee: 'writer' })];
+    await until(() => scripts.every((script) => script.asked()));
+    await hub.restart();
+    for (const id of ids) await chat.sees(new RegExp(`${id} .*blocked[\\s\\S]*partly done`));
+    expect(scripts.map((script) => script.asked())).toEqual([1, 1]);
+  });
+});
