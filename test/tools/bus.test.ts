@@ -50,6 +50,7 @@ function researchTogether() {
 
 const WHOLE_CREW = ['plan', 'research', 'research', 'analyse', 'write', 'review', 'revise', 'review'];
 const turnsAt = (bot) => hub.sql('SELECT count(*) AS count FROM turns', [], bot)[0].count;
+const lastAnswerAt = (bot) => hub.sql('SELECT answer FROM turns ORDER BY id DESC LIMIT 1', [], bot)[0].answer;
 
 beforeAll(async () => {
   telegram = await startTelegram();
@@ -241,6 +242,31 @@ describe('across bots', () => {
   });
 });
 
+describe('the board', () => {
+  const finished = (id) =>
+    until(() => hub.sql("SELECT 1 FROM tasks WHERE id = ? AND state = 'done'", [id.slice(1)]).length);
+  const work = ({ input }) =>
+    input.includes('APPROVE or REJECT') ? `APPROVE ${input.includes('Fence painted.')}` : 'Fence painted.';
+
+  test('/board run reaches the assignee, and the review gate asks another peer', async () => {
+    hub.model.fallback = work;
+    const { id } = await mcp.call('board_add', { title: 'Paint the fence', assignee: 'alpha', review: 'beta' });
+    chat.say(`/board run ${id}`);
+    await finished(id);
+    expect(lastAnswerAt('alpha')).toBe('Fence painted.');
+    expect(lastAnswerAt('beta')).toBe('APPROVE true');
+  });
+
+  test('automatic dispatch reaches the assignee', async () => {
+    await chat.ask('/board dispatch on', 'retries');
+    const { id } = await mcp.call('board_add', { title: 'Paint it again', assignee: 'beta' });
+    await mcp.call('board_move', { id, move: 'ready' });
+    await finished(id);
+    expect(lastAnswerAt('beta')).toBe('Fence painted.');
+    await chat.ask('/board dispatch off', 'retries');
+  });
+});
+
 describe('a crew', () => {
   test('runs over bots: research side by side, then a revision', async () => {
     const crew = playCrew({ research: researchTogether() });
@@ -305,5 +331,23 @@ describe('a crew', () => {
     await chat.sees('First draft.');
     await chat.sees('did not pass');
     expect(rest.order()).toEqual(['write', 'review']);
+  });
+
+  test('a coordinator leaves a typed answer to the peer that asked, and a clean shutdown offers the run too', async () => {
+    const questions = [{ question: 'Which region?' }];
+    let answered;
+    const askThenHang = ({ step, toolResults }) => {
+      answered = toolResults.join();
+      return step ? { hang: true } : { tool: 'ask_user', input: { questions } };
+    };
+    playCrew({ analyse: () => askThenHang });
+    chat.say('The rice market');
+    await chat.sees('Which region?');
+    const runs = hub.sql('SELECT id FROM bus_runs');
+    chat.say('Asia');
+    expect(await until(() => answered)).toContain('Asia');
+    expect(hub.sql('SELECT id FROM bus_runs')).toEqual(runs);
+    await hub.restart('SIGTERM');
+    expect((await chat.seesButton('Continue')).text).toContain('Finished stages kept: 3');
   });
 });
