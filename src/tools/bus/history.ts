@@ -1,6 +1,7 @@
 import { FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import { lowerRole, samePerson } from '../../core/people.ts';
+import { redact } from '../../core/secrets.ts';
 import { type Caller, seesWholeBot } from '../../turns/caller.ts';
 import type { ToolContext } from '../capability.ts';
 import { conclude, resume, stopRun } from './run.ts';
@@ -36,7 +37,7 @@ export function listRuns(context: ToolContext, id?: number) {
         id: run.id,
         workflow: run.workflow,
         state: run.state,
-        words: excerpt(run.input.prompt),
+        words: excerpt(redact(run.input.prompt)),
         results: id === undefined ? undefined : runs.steps(run),
       })),
   };

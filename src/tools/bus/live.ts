@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/errors.ts';
 import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import { redact } from '../../core/secrets.ts';
 import type { Conversation } from '../../state/conversations.ts';
 import type { Bot } from '../bot.ts';
 import { Runs, type StoredRun } from './store.ts';
@@ -21,7 +22,7 @@ export const labelOf = ({ peer, stage }: Omit<Line, 'state'>): string => (stage 
 export const lineOf = (line: Line): string => `${MARKS[line.state]} ${labelOf(line)}`;
 
 export const titleOf = ({ workflow, id, input }: Pick<StoredRun, 'workflow' | 'id' | 'input'>): string =>
-  `**/${workflow} #${id}** ${escapeMarkdown(excerpt(input.prompt))}`;
+  `**/${workflow} #${id}** ${escapeMarkdown(excerpt(redact(input.prompt)))}`;
 
 export const progressOf = (run: StoredRun, lines: Line[]): string =>
   [titleOf(run), ...lines.slice(-MAX_LINES).map((line) => escapeMarkdown(lineOf(line)))].join('\n');
