@@ -25,6 +25,7 @@ import { searching } from '../tools/search/index.ts';
 import { sending } from '../tools/send/index.ts';
 import { resuming } from '../tools/sessions/index.ts';
 import { metering } from '../tools/usage/index.ts';
+import { workers } from '../tools/workers/index.ts';
 import type { EngineCatalog } from '../turns/sessions/pool.ts';
 
 /** Every channel, engine and capability. A new one is one folder and one entry here. */
@@ -52,5 +53,6 @@ export const CAPABILITIES: Capability[] = [
   memory,
   larkTools,
   operating,
+  workers,
   administering,
 ];

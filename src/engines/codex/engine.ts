@@ -46,7 +46,7 @@ export function createEngine(definition: EngineDefinition, ports: EnginePorts): 
       (query.id !== undefined && !isUuid(query.id)) || !existsSync(join(homeOf(launch), 'sessions'))
         ? []
         : withServer(launch, (server) => storedThreads(server, homeOf(launch), query)),
-    attachArgs: (sessionId) => ['resume', sessionId],
+    attachArgs: (sessionId) => ['resume', '--no-daemon', sessionId],
     check: async (launch) => [
       ...(await checkProgram(definition, launch, () => withServer(launch, isLoggedIn).catch(() => false))),
       ...(await checkRules(join(homeOf(launch), 'rules'))),
