@@ -1,11 +1,13 @@
 import { createCipheriv, createHash, randomBytes } from 'node:crypto';
-import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { buffer } from 'node:stream/consumers';
+import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { lark as definition } from '../../src/channels/lark/index.ts';
 import { until } from '../support/changes.ts';
 import { Refusal } from '../support/lark/refusal.ts';
 import { startLark } from '../support/lark.ts';
 import { serveLoopback } from '../support/loopback.ts';
-import { startRig } from './rig.ts';
+import { startProxy } from '../support/telegram/proxies.ts';
+import { PNG, startRig } from './rig.ts';
 
 let lark;
 let rig;
@@ -60,6 +62,20 @@ describe('the long connection', () => {
     lark.socketPath = '/ws';
     await rig.received(lark.say('back'));
     expect(lark.link.open()).toBe(1);
+  });
+
+  it.each(['http', 'socks5'])('goes through a %s proxy, as do files in both directions', async (scheme) => {
+    const proxy = await startProxy(scheme, lark.server.address().port);
+    onTestFinished(proxy.close);
+    let connections = 0;
+    lark.server.on('connection', () => connections++);
+    lark.settings.proxy = proxy.url;
+    rig = await startRig(definition, lark);
+    const { attachments } = await rig.received(lark.say('', { file: { kind: 'image', name: 'dot.png', bytes: PNG } }));
+    expect(await buffer(await rig.channel.download(attachments[0], new AbortController().signal))).toEqual(PNG);
+    await rig.deliver({ markdown: '', file: rig.file('image', 'dot.png', PNG) });
+    expect(lark.shown()[0].file.bytes).toEqual(PNG);
+    expect(proxy.hosts).toHaveLength(connections);
   });
 
   it.each([

@@ -239,19 +239,34 @@ describe('a turn’s card', () => {
     expect(lark.shown()).toMatchObject([{ text: expect.stringContaining('cardkit:card:write') }]);
   });
 
-  it.each([
-    ['done', ['DONE']],
-    ['failed', ['CrossMark']],
-    ['stopped', []],
-  ])('marks the message of a slow turn, and then marks it %s', async (outcome, marks) => {
+  async function slowTurn() {
     const messageId = lark.say('take your time');
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
     const state = () => ({ markdown: '', activity: [], plan: [] });
     const view = rig.channel.live(rig.direct, { id: 'slow', messageId, state, stopData: () => 'stop' });
     vi.advanceTimersByTime(5000);
     vi.useRealTimers();
-    await until(() => lark.reactions(messageId).includes('OnIt') && allText() === 'Working…');
-    view.end(outcome, false);
-    await until(() => `${lark.reactions(messageId)}` === `${marks}` && lark.shown().length === 0);
+    const marked = (marks) => until(() => `${lark.reactions(messageId)}` === marks, marks);
+    await marked('OnIt');
+    await until(() => allText() === 'Working…');
+    return { view, marked };
+  }
+
+  it.each([
+    ['done', 'DONE'],
+    ['failed', 'CrossMark'],
+    ['stopped', ''],
+  ])('marks the message of a slow turn, and then marks it %s', async (outcome, marks) => {
+    const { view, marked } = await slowTurn();
+    view.end(outcome, true);
+    await rig.deliver({ markdown: 'Over.' }, { replaces: 'slow' });
+    await marked(marks);
+  });
+
+  it('marks a turn that a restart cut short as failed', async () => {
+    const { marked } = await slowTurn();
+    await rig.restart();
+    await rig.deliver({ markdown: 'Interrupted.' }, { replaces: 'slow' });
+    await marked('CrossMark');
   });
 });

@@ -5,6 +5,8 @@ import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
 import { lark as definition } from '../../src/channels/lark/index.ts';
+import { chatOn } from '../support/chat.ts';
+import { makeHub } from '../support/hub.ts';
 import { startLark } from '../support/lark.ts';
 import { sendJson } from '../support/loopback.ts';
 import { describeWith } from '../support/programs.ts';
@@ -54,6 +56,18 @@ describe('checking a Lark app', () => {
 });
 
 describe('setting up with an id and a secret', () => {
+  it('leaves a bot that runs', async () => {
+    const hub = await makeHub();
+    onTestFinished(hub.close);
+    const flags = ['--app-id', lark.appId, '--app-secret', lark.appSecret, '--domain', lark.url, '--owner', lark.owner];
+    const { code, stdout, stderr } = await hub.cli(['setup', 'lark', ...flags]);
+    expect(code, stderr).toBe(0);
+    expect(stdout + stderr).not.toContain(lark.appSecret);
+    await hub.start();
+    await chatOn(lark).ask('/status', 'lark connected');
+    await chatOn(lark, { from: lark.stranger }).ask('hello', 'farhand access pair');
+  });
+
   it('proves them first', async () => {
     const flags = { appId: lark.appId, appSecret: lark.appSecret, owner: 'ou_1' };
     expect(await setUp(flags)).toEqual({ secrets: lark.env, settings: { domain: lark.url, owners: ['ou_1'] } });

@@ -113,6 +113,7 @@ export async function startLark(): Promise<Platform & Record<string, any>> {
 
   return Object.assign(lark, {
     url,
+    server,
     link,
     envelope,
     push,

@@ -76,9 +76,8 @@ describe('from Lark through the real Claude Code', () => {
   it('the Stop button ends a streaming turn', async () => {
     const prompt = hub.model.script({ text: 'Thinking aloud', hang: true });
     chat.say(prompt.text);
-    await chat.sees('Thinking aloud');
-    await chat.press('Stop');
-    await until(() => prompt.requests()[0].disconnected && !chat.shown().some((it) => it.buttons.includes('Stop')));
+    await lark.press(await until(() => lark.shown().find((it) => it.text === 'Thinking aloud')), 'Stop');
+    await until(() => prompt.requests()[0].disconnected && !lark.shown().some((it) => it.buttons.includes('Stop')));
   });
 
   it('commands answer in the thread in which they were sent', async () => {

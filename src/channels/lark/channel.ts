@@ -74,7 +74,10 @@ export function createLarkChannel(config: LarkConfig, ports: ChannelPorts): Lark
       return connection.stop();
     },
     render: (message) => render(message, context.words()),
-    send: (place, part, options) => sender.send(place, part, options).catch(rethrow),
+    send(place, part, options) {
+      if (options.replaces) views.replaced(options.replaces);
+      return sender.send(place, part, options).catch(rethrow);
+    },
     async edit(place, messageId, part) {
       await presses.answered(messageId);
       await sender.edit(place, messageId, part).catch(rethrow);

@@ -4,7 +4,6 @@ import type { Place } from '../../core/inbound.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { LiveState } from '../../core/outbound.ts';
 import { createPacer } from '../shared/pacer.ts';
-import { path } from './api.ts';
 import {
   activityElement,
   buttonElement,
@@ -18,6 +17,7 @@ import {
 import type { Context } from './context.ts';
 import { CODE, isRefusal, LarkError, larkCodeOf, STREAMING_OFF } from './errors.ts';
 import type { LiveCards } from './live-cards.ts';
+import { createMarks } from './marks.ts';
 import { parseForCard } from './markup.ts';
 import { post } from './post.ts';
 import { paginate } from './split.ts';
@@ -35,7 +35,6 @@ const STREAMING_MS = 9 * 60_000;
 const MOST_REFUSALS = 3;
 const SHOWN_PLAN_STEPS = 12;
 const TEXT_ID = 'answer';
-const REACTIONS = { working: 'OnIt', done: 'DONE', failed: 'CrossMark', stopped: undefined } as const;
 
 /** Everything on the card but the streaming text. */
 function frameOf({ thinking, plan, activity }: LiveState, words: Words): Element[] {
@@ -47,22 +46,9 @@ function frameOf({ thinking, plan, activity }: LiveState, words: Words): Element
   ];
 }
 
-/** Marks the person's message as being worked on. The result replaces the mark with the outcome. */
-function markWorking({ api }: Context, messageId: string, onError: (error: unknown) => void) {
-  const reactions = path`im/v1/messages/${messageId}/reactions`;
-  const add = (emoji_type: string) =>
-    api.call<{ reaction_id: string }>('POST', reactions, { body: { reaction_type: { emoji_type } } });
-  const working = add(REACTIONS.working).catch(onError);
-  return async (outcome: keyof typeof REACTIONS) => {
-    const mark = await working;
-    if (!mark) return;
-    const emoji = REACTIONS[outcome];
-    await Promise.all([api.call('DELETE', reactions + path`/${mark.reaction_id}`), emoji && add(emoji)]).catch(onError);
-  };
-}
-
 export function createLiveViews(context: Context, cards: LiveCards) {
   const running = new Set<() => void>();
+  const marks = createMarks(context);
   let advised = false;
 
   function open(place: Place, { id, messageId, state, stopData }: LiveOptions): LiveView {
@@ -73,7 +59,6 @@ export function createLiveViews(context: Context, cards: LiveCards) {
     let stop: string | undefined;
     let grace: NodeJS.Timeout | undefined;
     let drawing = false;
-    let settleMark: ReturnType<typeof markWorking> | undefined;
 
     function onError(error: unknown): undefined {
       context.ports.log.warn('Could not show progress', { reason: messageOf(error) });
@@ -136,7 +121,7 @@ export function createLiveViews(context: Context, cards: LiveCards) {
       pacer.changed();
     };
     const slow = setTimeout(() => {
-      if (messageId?.startsWith('om_')) settleMark = markWorking(context, messageId, onError);
+      if (messageId?.startsWith('om_')) marks.working(id, messageId);
       if (!grace) startDrawing();
     }, SLOW_TURN_MS).unref();
 
@@ -155,7 +140,7 @@ export function createLiveViews(context: Context, cards: LiveCards) {
       },
       end(outcome, replaced) {
         halt();
-        void settleMark?.(outcome);
+        marks.settle(id, outcome);
         if (!replaced) void cards.inTurn(id, () => cards.remove(id));
       },
     };
@@ -163,6 +148,8 @@ export function createLiveViews(context: Context, cards: LiveCards) {
 
   return {
     open,
+    /** A view that is replaced without having ended dates from before a restart, which cut its turn short. */
+    replaced: (view: string) => marks.settle(view, 'failed'),
     haltAll() {
       for (const halt of running) halt();
     },
