@@ -1,4 +1,6 @@
+import type { InboundMessage } from '../../core/inbound.ts';
 import type { Role } from '../../core/people.ts';
+import { redact } from '../../core/secrets.ts';
 import type { Database } from '../../state/database.ts';
 import type { Scope } from './scopes.ts';
 
@@ -22,12 +24,17 @@ export interface Line {
   owed: number;
 }
 
+export const wordsOf = ({ text, context, attachments }: InboundMessage): string =>
+  [text, context && `[passed on: ${context}]`, ...attachments.map(({ kind, name }) => `[${kind}: ${name}]`)]
+    .filter(Boolean)
+    .join(' ');
+
 /** The new line's id, or undefined if the log has this one already. */
 export function append(db: Database, scope: Scope, line: Omit<Line, 'id'>): number | undefined {
   return db.get<{ id: number }>(
     `INSERT OR IGNORE INTO memory_log (scope, conversation, kind, ref, account, name, role, at, text, reply_to, owed)
      VALUES (@scope, @conversation, @kind, @ref, @account, @name, @role, @at, @text, @reply_to, @owed) RETURNING id`,
-    { ...line, scope: scope.id },
+    { ...line, text: redact(line.text).toWellFormed(), scope: scope.id },
   )?.id;
 }
 

@@ -1,5 +1,5 @@
 import { FarhandError, messageOf } from '../../../core/errors.ts';
-import type { Attachment } from '../../../core/inbound.ts';
+import type { InboundMessage } from '../../../core/inbound.ts';
 import { escapeMarkdown } from '../../../core/markdown-text.ts';
 import { DAY, HOUR, MINUTE, within } from '../../../core/timing.ts';
 import type { Conversation } from '../../../state/conversations.ts';
@@ -13,12 +13,12 @@ import { embedInBackground } from '../recall/recall.ts';
 import { chatOf, findScope, type Scope, setState, stateOf } from '../scopes.ts';
 import { texts } from '../texts.ts';
 import { tuningOf } from '../tuning.ts';
-import { captionImages } from './captions.ts';
+import { completeLine } from './complete.ts';
 import { isMuted } from './speaking.ts';
 import { type Attention, owedLines, settle, wake } from './wake.ts';
 import { warmUp } from './warm-up.ts';
 
-const CAPTION_PATIENCE_MS = 20_000;
+const COMPLETION_PATIENCE_MS = 20_000;
 /** How long work rests after it could not be done, as when the budget is used up. */
 const REST_MS = 10 * MINUTE;
 
@@ -34,8 +34,9 @@ interface Topic extends Attention {
 export interface Heard {
   line: number;
   conversation: Conversation;
-  isMessage: boolean;
-  images: Attachment[];
+  /** Absent for a reaction. */
+  message?: InboundMessage;
+  toEngine: boolean;
 }
 
 /** One group's companion: when it digests, wakes and warms up. Each kind of work runs once at a time. */
@@ -44,7 +45,7 @@ class Companion {
   private readonly timers = new Map<string, NodeJS.Timeout>();
   private readonly busy = new Set<string>();
   private readonly resting = new Map<string, number>();
-  private captions: Promise<unknown> = Promise.resolve();
+  private completing: Promise<unknown> = Promise.resolve();
   private wakes: number[] = [];
 
   constructor(private readonly job: Required<Job>) {
@@ -69,12 +70,11 @@ class Companion {
     }
   }
 
-  hear({ line, conversation, isMessage, images }: Heard): void {
-    if (images.length && endpointOf(this.job.bot, 'caption'))
-      this.captions = this.captions.then(() => captionImages(this.job, line, images));
+  hear({ line, conversation, message, toEngine }: Heard): void {
+    if (message) this.completing = this.completing.then(() => completeLine(this.job, line, message));
     this.planDigest();
     if (!this.timers.has('warm-up')) this.planWarmUp(0);
-    if (!isMessage) return;
+    if (!message || toEngine) return;
     const topic = this.topicOf(conversation, line - 1);
     topic.unread++;
     this.planWake(topic);
@@ -101,7 +101,7 @@ class Companion {
       try {
         if (!this.open()) return;
         // A timer cannot hold a month.
-        if (wait <= DAY) await within(CAPTION_PATIENCE_MS, this.captions).then(work);
+        if (wait <= DAY) await within(COMPLETION_PATIENCE_MS, this.completing).then(work);
         this.busy.delete(name);
         if (!signal.aborted) next();
       } catch (error) {

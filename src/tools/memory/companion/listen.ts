@@ -1,9 +1,9 @@
 import { messageOf } from '../../../core/errors.ts';
-import type { InboundMessage, Sender } from '../../../core/inbound.ts';
+import type { Sender } from '../../../core/inbound.ts';
 import { deferred } from '../../../core/timing.ts';
 import type { Observer } from '../../../turns/hooks.ts';
 import type { Bot } from '../../bot.ts';
-import { append } from '../log.ts';
+import { append, wordsOf } from '../log.ts';
 import { allScopes, findScope, type Scope } from '../scopes.ts';
 import type { Heard } from './companion.ts';
 
@@ -13,11 +13,6 @@ const started = new WeakMap<Bot, ReturnType<typeof deferred<AbortSignal>>>();
 
 /** Anonymous admins share one id, and anybody can claim it: their words are never a person's. */
 const accountOf = ({ id, name, unverified }: Sender) => (unverified ? `~${id} ${name}` : id);
-
-const wordsOf = ({ text, context, attachments }: InboundMessage) =>
-  [text, context && `[passed on: ${context}]`, ...attachments.map(({ kind, name }) => `[${kind}: ${name}]`)]
-    .filter(Boolean)
-    .join(' ');
 
 /** Hands a group's companion a new line, or has it take up what is due. It waits until the hub has started. */
 export async function rouse(bot: Bot, scope: Scope, heard?: Heard): Promise<void> {
@@ -59,9 +54,7 @@ export function listen(bot: Bot): void {
           !!message?.addressed && !toEngine && !message.sender.unverified && !/^\/\w+(\s|$)/.test(message.text),
         ),
       });
-      const images = message?.attachments.filter(({ kind }) => kind === 'image') ?? [];
-      const isMessage = !!message && !toEngine;
-      if (line) bot.db.afterCommit(() => void rouse(bot, scope, { line, conversation, isMessage, images }));
+      if (line) bot.db.afterCommit(() => void rouse(bot, scope, { line, conversation, message, toEngine }));
       return !toEngine;
     },
   };

@@ -56,13 +56,14 @@ export class Facts {
       this.db.run('UPDATE memory_facts SET sources = ? WHERE id = ?', all, same.id);
     }
     if (same) return same;
-    const fact = this.db.get<Fact>(
+    const id = this.db.insert(
       `INSERT INTO memory_facts (scope, subject, predicate, object, text, hash, role, author, sources, valid_at)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *`,
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[this.scope.id, given.subject, given.predicate, given.object, text, hash, given.role, given.author],
       JSON.stringify(sources),
       given.valid_at,
-    ) as Fact;
+    );
+    const fact = this.byId(id) as Fact;
     index(this.db, this.scope, fact);
     // A copy from someone with a lower role gives way.
     for (const copy of this.db.all<Fact>('SELECT * FROM memory_facts WHERE hash = ? AND id < ?', hash, fact.id))

@@ -6,7 +6,17 @@ import { termsOf } from '../graph/words.ts';
 import type { Scope } from '../scopes.ts';
 
 /** Every step reads a bounded number of rows, so the cost hardly depends on the size of the graph. */
-const LIMITS = { query: 2000, terms: 32, names: 8, perTerm: 64, paired: 5, perPair: 16, scored: 240, bridges: 4 };
+const LIMITS = {
+  query: 2000,
+  terms: 32,
+  names: 8,
+  perTerm: 64,
+  paired: 3,
+  partners: 2,
+  perPair: 16,
+  scored: 240,
+  bridges: 4,
+};
 const WEIGHTS = { named: 1, self: 0.9, speaker: 0.3, bridge: 0.6, meaning: 8 };
 /** A fact that scores less than this share of the best one is not relevant. */
 const CUT_OFF = 0.25;
@@ -65,11 +75,9 @@ function clueOf(shelves: Shelves, term: string, emphasis: number, total: number)
 }
 
 /** An old fact may be in none of the lists of its common terms, and yet be the only one that has two of them. */
-function inPairs(shelves: Shelves, clues: Clue[], leading = LIMITS.paired): number[] {
-  const common = clues.filter((clue) => clue.common).slice(0, LIMITS.paired);
-  return common
-    .slice(0, leading)
-    .flatMap((a, i) => common.slice(i + 1).flatMap((b) => shelves.newest([a.term, b.term], LIMITS.perPair).flat()));
+function sharedWith(shelves: Shelves, clue: Clue, others: Clue[]): number[] {
+  const partners = clue.common ? others.filter(({ common }) => common).slice(0, LIMITS.partners) : [];
+  return partners.flatMap(({ term }) => shelves.newest([clue.term, term], LIMITS.perPair).flat());
 }
 
 /** The facts that the most and the rarest clues lead to. */
@@ -93,23 +101,33 @@ export function rank(db: Database, scope: Scope, question: Question): Fact[] {
     .filter(({ facts }) => facts.length)
     .sort((a, b) => b.weight - a.weight);
 
-  const candidates = [...likeliest(clues, LIMITS.scored), ...inPairs(shelves, clues), ...similar.keys()];
+  // People are in many facts, so each is tried with the rarest words.
+  const leading = [...clues.filter(({ term }) => isNode(term)), ...clues.filter(({ term }) => !isNode(term))];
+  const paired = leading
+    .filter(({ common }) => common)
+    .slice(0, LIMITS.paired)
+    .flatMap((clue, i, done) =>
+      sharedWith(
+        shelves,
+        clue,
+        clues.filter((other) => !done.slice(0, i + 1).includes(other)),
+      ),
+    );
+  const candidates = [...likeliest(clues, LIMITS.scored), ...paired, ...similar.keys()];
   const termsById = shelves.termsOf([...new Set(candidates)]);
   const scores = new Map<number, number>();
   for (const [id, terms] of termsById) scores.set(id, scoreOf(terms, clues) + WEIGHTS.meaning * (similar.get(id) ?? 0));
 
   // The second hop: a good fact leads to a further node, whose facts may answer the rest of the question.
+  const visited = new Set(clues.map(({ term }) => term));
   for (const [id, score] of question.shallow ? [] : best(scores, LIMITS.bridges)) {
     const terms = termsById.get(id) ?? new Set<string>();
     const open = clues.filter(({ term }) => !terms.has(term));
-    for (const term of [...terms].filter((each) => isNode(each) && !clues.some((clue) => clue.term === each))) {
+    for (const term of [...terms].filter((each) => isNode(each) && !visited.has(each))) {
+      visited.add(term);
       const hop = clueOf(shelves, term, 0, total);
       const shared = open.flatMap(({ facts }) => facts.filter((each) => hop.facts.includes(each)));
-      const next = [
-        ...hop.facts.slice(0, LIMITS.perPair),
-        ...shared,
-        ...(hop.common ? inPairs(shelves, [hop, ...open], 1) : []),
-      ];
+      const next = [...hop.facts.slice(0, LIMITS.perPair), ...shared, ...sharedWith(shelves, hop, open)];
       for (const [other, its] of shelves.termsOf([...new Set(next)])) {
         const own = scoreOf(its, open);
         const inherited = score * WEIGHTS.bridge * (own ? 1 : 0.5);
