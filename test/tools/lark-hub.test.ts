@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { ZipFile } from 'yazl';
 import { PNG } from '../channels/rig.ts';
 import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
@@ -85,12 +87,13 @@ describe('from Lark through the real Claude Code', () => {
     const replies = {
       '/status': 'Engine: claude',
       '/usage': /turn/i,
+      '/goal status': 'no goal',
       '/help': '/meeting',
       '/stop': /nothing/i,
       '/reset': /new|fresh/i,
     };
     for (const [command, reply] of Object.entries(replies)) await thread.ask(command, reply);
-    expect(thread.shown()).toHaveLength(5);
+    expect(thread.shown()).toHaveLength(6);
   });
 
   it('a setting picked from the /config card changes its card in place', async () => {
@@ -146,6 +149,31 @@ describe('from Lark through the real Claude Code', () => {
     const read = hub.model.script('Read it.');
     await chatOn(lark, { place: lark.group }).ask(read.text, 'Read it.', { replyTo: file });
     expect(readFileSync(/file: (.*log\.txt)\]/.exec(read.requests()[0].input)[1], 'utf8')).toBe('oops');
+  });
+
+  it.each(['group', 'topic'])('/new%s makes a place that is ready to use', async (kind) => {
+    const { text } = await chat.ask(`/new${kind} Launch`, 'openChatId=');
+    const place = { chat: /oc_\w+/.exec(text)[0], private: false };
+    await until(() => lark.shown(place).length === 1);
+    const thread = kind === 'topic' ? 'omt_launch' : undefined;
+    await chatOn(lark, { place: { ...place, thread } }).ask(hub.model.script('Ready.').text, 'Ready.');
+  });
+
+  it('a reminder set by tag comes back to its topic', async () => {
+    const topic = chatOn(lark, { place: lark.topics[1] });
+    const tag = '[tool:{"name":"cron.add","payload":{"in":"1s","prompt":"water the plants","deliveryMode":"notify"}}]';
+    const answer = await topic.ask(hub.model.script(`Will do. ${tag}`).text, 'Will do.');
+    await until(() => topic.shown().some((it) => it.id > answer.id && it.text.includes('water the plants')));
+  });
+
+  it('an archive waits for its Continue button', async () => {
+    const zip = new ZipFile();
+    zip.addBuffer(Buffer.from('hello'), 'README.md');
+    zip.end();
+    hub.model.fallback = ({ input }) => (input.includes('README.md') ? 'Looked at it.' : 'Saw nothing.');
+    chat.say('', { file: { kind: 'file', name: 'app.zip', bytes: await buffer(zip.outputStream) } });
+    await chat.press('Continue');
+    await chat.sees('Looked at it.');
   });
 
   it('a choice comes back once, and not from a stranger', async () => {
