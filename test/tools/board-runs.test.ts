@@ -20,7 +20,7 @@ beforeAll(async () => {
   telegram = await startTelegram();
   hub = await startHub({
     platforms: [telegram],
-    config: { bus: { peers: '*' }, telegram: { users: [telegram.user] } },
+    config: { bus: { peers: '*' }, telegram: { users: [telegram.user], groups: [telegram.topics[0].chat] } },
     bots: { writer: { config: { bus: { peers: '*' } } } },
   });
   chat = chatOn(telegram);
@@ -68,6 +68,29 @@ describe('a run', () => {
     await board(`block ${other} not needed`, 'Blocked');
     await until(() => hang.requests()[0].disconnected);
     expect(await outcomes(other)).toEqual(['block']);
+  });
+
+  test('of a user’s task stays in that user’s folder, though an owner starts it', async () => {
+    const user = chatOn(telegram, { from: telegram.user });
+    writeFileSync(join(hub.workspace, 'private.txt'), 'owner’s notes');
+    const script = hub.model.script({ read: join(hub.workspace, 'private.txt') }, 'Looked.');
+    const id = await add('Look');
+    chat.say('/board list archived');
+    user.say(`/board desc ${id} ${script.text}`);
+    await chat.press('Allow');
+    await user.sees('Look');
+    await board(`run ${id}`, 'Running');
+    await chat.press('Deny');
+    await chat.sees('Looked.');
+    expect(script.requests().at(-1).toolResults.join()).not.toContain('owner’s notes');
+  });
+
+  test('reaches a topic of the group by its name', async () => {
+    const [here, there] = telegram.topics.map((place) => chatOn(telegram, { place }));
+    await there.ask('/mini here editor', 'editor');
+    const id = await add(hub.model.script('Edited.').text, { assignee: 'editor' });
+    await here.ask(`/board run ${id}`, /done\s+Edited/);
+    expect((await show(id)).runs).toMatchObject([{ kind: 'peer', assignee: 'editor' }]);
   });
 
   test('reaches a peer by its assignee, and a review gate asks a peer', async () => {
@@ -208,7 +231,7 @@ describe('dispatch', () => {
     const first = await ready(hub.model.script({ hang: true }).text);
     await reaches(first, 'blocked');
     expect(await outcomes(first)).toEqual(['timeout', 'timeout']);
-    expect(chat.count('tried again (1 of 1)') || (await chat.sees('tried again (1 of 1)'))).toBeTruthy();
+    await chat.sees('tried again (1 of 1)');
     const second = await ready(hub.model.script({ hang: true }).text);
     await chat.sees('3 runs failed in a row');
     expect(await outcomes(second)).toEqual(['timeout']);
@@ -222,6 +245,8 @@ describe('dispatch', () => {
     await until(() => scripts.every((script) => script.asked()));
     await hub.restart();
     for (const id of ids) await chat.sees(new RegExp(`${id} .*blocked[\\s\\S]*partly done`));
+    await until(() => scripts.every((script) => script.requests()[0].disconnected));
+    await board('list running', 'No tasks');
     expect(scripts.map((script) => script.asked())).toEqual([1, 1]);
   });
 });

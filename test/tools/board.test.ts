@@ -200,6 +200,11 @@ describe('the board in a hub', () => {
     rmSync(join(hub.workspace, 'my notes.txt'));
     chat.say(`/board files ${id}`);
     expect((await chat.seesFile('my notes.txt')).file.bytes.toString()).toBe('kept');
+    await chat.ask(`/board attach ${id}`, 'Files', {
+      file: { kind: 'file', name: '../sent.txt', bytes: Buffer.from('sent') },
+    });
+    expect((await show(id)).files).toContainEqual({ name: '__sent.txt', size: 4 });
+    await board(`detach ${id} __sent.txt`, 'Files');
     await expect(call('board_update', { id, attach: '../.env' })).rejects.toMatchObject({ code: 'forbidden' });
     await board(`detach ${id} my notes.txt`, 'Files');
     expect(readdirSync(join(hub.botFolder(), 'board'))).toEqual([]);
@@ -226,6 +231,23 @@ describe('the board in a hub', () => {
     await board('use spare', 'spare');
     await board('drop spare', 'gone');
     await board('boards', 'main ✓');
+  });
+
+  test('a long list goes on behind a button', async () => {
+    const tasks = Array.from({ length: 25 }, (_, id) => ({ id, title: `Chore ${id}.` }));
+    await board(`import ${JSON.stringify({ tasks })}`, 'Imported 25');
+    expect((await board('list ready chore', 'Chore 19.')).text).not.toContain('Chore 20.');
+    await chat.press('More');
+    expect((await chat.sees('Chore 24.')).text).toContain('Chore 20.');
+  });
+
+  test('it speaks the bot’s language', async () => {
+    hub.editConfig((config) => Object.assign(config, { locale: 'zh' }));
+    const id = await add('Old name');
+    await board('show B999', '没有任务 B999');
+    await board(`title ${id} 写周报`, '写周报 · 待办');
+    await board(`claim ${id} 小王`, '小王 · 进行中');
+    await board(`approve ${id}`, '不能执行 approve');
   });
 });
 

@@ -4,8 +4,8 @@ import { copyFile, mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Bot } from '../bot.ts';
-import type { ToolContext } from '../capability.ts';
-import { authorizeFile } from '../files.ts';
+import type { CommandContext, ToolContext } from '../capability.ts';
+import { authorizeFile, folderOf } from '../files.ts';
 import { createFile, newInboxFolder } from '../media/inbox.ts';
 import { MAX_ITEMS } from './inputs.ts';
 import { idOf, type Task } from './model.ts';
@@ -28,14 +28,53 @@ export const filesOf = (bot: Bot, task: Task): StoredFile[] =>
 
 export const removeStored = (bot: Bot, stored: string): void => rmSync(join(filesFolder(bot), stored), { force: true });
 
+export function requireSmall(bot: Bot, bytes: number): void {
+  if (bytes > MAX_MEGABYTES * 2 ** 20) throw refusal(bot, 'over_limit', (t) => t.tooBig(MAX_MEGABYTES));
+}
+
+/** One level down in a new inbox folder, so that no name meets the inbox's own files. */
+async function newFolder(bot: Bot, cwd: string): Promise<string> {
+  await mkdir(cwd, { recursive: true, mode: 0o700 });
+  const folder = join(await newInboxFolder(bot, cwd), 'board');
+  await mkdir(folder);
+  return folder;
+}
+
 export async function copyIn(context: ToolContext, given: string): Promise<StoredFile> {
   const { bot } = context;
   const { path, size } = await authorizeFile(context, 'board_update', given);
-  if (size > MAX_MEGABYTES * 2 ** 20) throw refusal(bot, 'over_limit', (t) => t.tooBig(MAX_MEGABYTES));
+  requireSmall(bot, size);
   const stored = randomUUID();
   await mkdir(filesFolder(bot), { recursive: true, mode: 0o700 });
   await copyFile(path, join(filesFolder(bot), stored), constants.COPYFILE_FICLONE);
   return { name: basename(path), size, stored };
+}
+
+/** Saves the files of a command's message, or of the one that it replies to, in the workspace. Gives their paths. */
+export async function receiveFiles(context: CommandContext): Promise<string[]> {
+  const { bot, conversation, message, signal } = context;
+  const channel = bot.channels.get(conversation.channel);
+  const sent = message?.attachments.length ? message.attachments : (message?.quote?.attachments ?? []);
+  if (!channel || !sent.length) return [];
+  const cwd = folderOf(context);
+  const paths: string[] = [];
+  async function* capped(chunks: AsyncIterable<Buffer>) {
+    let size = 0;
+    for await (const chunk of chunks) {
+      size += chunk.length;
+      requireSmall(bot, size);
+      yield chunk;
+    }
+  }
+  for (const attachment of sent) {
+    requireSmall(bot, attachment.size ?? 0);
+    const name = attachment.name.replace(/[\p{Cc}/\\]|^\.+/gu, '_').slice(-80) || 'file';
+    const path = join(await newFolder(bot, cwd), name);
+    const source = await channel.download(attachment, signal);
+    await pipeline(source, capped, (await createFile(path)).createWriteStream(), { signal });
+    paths.push(path);
+  }
+  return paths;
 }
 
 export function detach(bot: Bot, task: Task, name: string): void {
@@ -57,10 +96,7 @@ export function attach(bot: Bot, task: Task, { name, size, stored }: StoredFile)
 export async function handOver(bot: Bot, task: Task, cwd: string): Promise<string[]> {
   const files = filesOf(bot, task);
   if (!files.length) return [];
-  await mkdir(cwd, { recursive: true, mode: 0o700 });
-  // One level down, so that no name meets the inbox's own files.
-  const folder = join(await newInboxFolder(bot, cwd), idOf(task.id));
-  await mkdir(folder);
+  const folder = await newFolder(bot, cwd);
   for (const { name, stored } of files) {
     const copy = await createFile(join(folder, name));
     await pipeline(createReadStream(join(filesFolder(bot), stored)), copy.createWriteStream());

@@ -3,6 +3,7 @@ import { codeSpan, escapeMarkdown } from '../../core/markdown-text.ts';
 import type { Check } from '../../core/ports.ts';
 import { type Button, inRows } from '../../turns/outbox/message.ts';
 import type { CommandContext, Reply } from '../capability.ts';
+import { receiveFiles } from './attachments.ts';
 import { columnsOf, statsText } from './cards.ts';
 import { chatTexts } from './chat-texts.ts';
 import type { manageInput } from './inputs.ts';
@@ -138,8 +139,10 @@ export const BOARDS: Record<string, Verb> = {
     const source = { kind: 'file' as const, name: `board-${data.board}.json`, content: JSON.stringify(data, null, 2) };
     return { markdown: '', file: await context.bot.outbox.stage(source) };
   }),
-  import: verb('PATH|JSON', async ({ rest }, context) => {
-    const from = rest.startsWith('{') ? { data: rest } : { path: unquoted(rest) };
+  import: verb('[PATH or JSON, or send it with a file]', async ({ rest }, context) => {
+    const [path] = rest ? [unquoted(rest)] : await receiveFiles(context);
+    if (!path) return null;
+    const from = rest.startsWith('{') ? { data: rest } : { path };
     const { imported } = await manage<{ imported: number }>(context, { action: 'import', ...from });
     return chatTexts[context.locale].imported(imported);
   }),

@@ -6,10 +6,10 @@ import type { Bot } from '../bot.ts';
 import { countFailure, fail, report, settleDue, stopDispatch } from './endings.ts';
 import { CLOCK, type Dispatch, ORIGIN, type Run, type Task } from './model.ts';
 import { fullLimit, moveTask } from './moves.ts';
-import { callerFor, errandsOf, peerNames } from './peers.ts';
+import { callerFor, closing, errandsOf, peerNames } from './peers.ts';
 import { nextReady } from './progress.ts';
 import { askReviewer, leaveUndecided } from './review.ts';
-import { launch, userBehind } from './runner.ts';
+import { launch } from './runner.ts';
 import { dispatchingBoards, dispatchOf, findTask, nextDue, selectRuns, selectTasks, taskOf } from './store.ts';
 import { texts } from './texts.ts';
 
@@ -40,6 +40,7 @@ export class Dispatcher {
     const unsubscribe = bot.events.subscribe((event) => this.hear(event));
     stopping.addEventListener('abort', () => {
       unsubscribe();
+      closing.add(bot);
       clearTimeout(this.timer);
     });
     this.reportLostRuns();
@@ -60,7 +61,8 @@ export class Dispatcher {
   }
 
   private hear({ type, turn: cause, data: { ended } }: LoggedEvent): void {
-    if (!type.startsWith('board.')) return;
+    // New settings may bring a peer for whom a task has been waiting.
+    if (!type.startsWith('board.') && type !== 'config.changed') return;
     if (typeof ended === 'number') {
       // Someone else ended the run, so the work on it stops.
       const turn = turnOf(this.bot, ended);
@@ -127,10 +129,8 @@ export class Dispatcher {
 
   private async dispatch(task: Task, { by, worktree, timeoutMinutes: minutes }: Dispatch): Promise<void> {
     const { bot } = this;
-    // A user's task runs where that user wrote, in the folder that they may read anyway.
-    const actor = { ...by, conversation: userBehind(bot, task)?.conversation ?? by.conversation };
     try {
-      await launch(bot, callerFor(bot, actor), task, { dispatched: true, minutes, worktree, signal: this.stopping });
+      await launch(bot, callerFor(bot, by), task, { dispatched: true, minutes, worktree, signal: this.stopping });
     } catch (error) {
       if (this.stopping.aborted) return;
       const { message } = failureOf(error);

@@ -12,7 +12,7 @@ import { texts } from './texts.ts';
 
 export const placeOf = (bot: Bot, id?: number | null): Conversation => (id && bot.conversations.byId(id)) || bot.home();
 
-export const headingOf = (task: Task): string => `**${idOf(task.id)}** ${escapeMarkdown(excerpt(task.title, 80))}`;
+const headingOf = (task: Task): string => `**${idOf(task.id)}** ${escapeMarkdown(excerpt(task.title, 80))}`;
 
 export function report(bot: Bot, actor: Actor, task: Task, ...paragraphs: (string | false | undefined)[]): void {
   const t = texts[bot.locale];
@@ -42,6 +42,11 @@ export function countFailure(bot: Bot, board: string): void {
   if (dispatch.failures >= dispatch.breaker) stopDispatch(bot, board, texts[bot.locale].breaker(dispatch.failures));
 }
 
+function resetBreaker(bot: Bot, run: Run, task: Task): void {
+  const dispatch = run.dispatched && task.doneAt ? dispatchOf(bot, task.board) : undefined;
+  if (dispatch?.failures) saveDispatch(bot, task.board, { ...dispatch, failures: 0 });
+}
+
 /** `done` or `approve`, by a run. */
 export function succeed(bot: Bot, actor: Actor, run: Run, answer: string): void {
   const task = taskOf(bot, run.task);
@@ -49,8 +54,7 @@ export function succeed(bot: Bot, actor: Actor, run: Run, answer: string): void 
     run.kind === 'review'
       ? moveTask(bot, actor, task, 'approve')
       : moveTask(bot, actor, task, 'done', answer.slice(0, MAX_TEXT));
-  const dispatch = dispatchOf(bot, task.board);
-  if (run.dispatched && task.doneAt && dispatch?.failures) saveDispatch(bot, task.board, { ...dispatch, failures: 0 });
+  resetBreaker(bot, run, task);
   report(bot, actor, task, promoted.length > 0 && texts[bot.locale].promoted(promoted.join(', ')), answer);
 }
 
@@ -74,15 +78,25 @@ export function fail(bot: Bot, actor: Actor, run: Run, outcome: string, problem:
   if (dispatch) countFailure(bot, task.board);
 }
 
+/** The engine moved the task itself. Its answer is still shown, and is the result if it gave no other. */
+function answerAfterMove(bot: Bot, actor: Actor, run: Run, answer: string): void {
+  const task = taskOf(bot, run.task);
+  if (run.outcome === 'done' && !task.details.result && answer) {
+    task.details.result = answer.slice(0, MAX_TEXT);
+    save(bot, actor, 'update', task, { changed: ['result'] });
+  }
+  resetBreaker(bot, run, task);
+  report(bot, actor, task, answer);
+}
+
 export function turnEnded(bot: Bot, { id, conversation, request }: TurnRecord, result: TurnResult): void {
   if (request.origin.kind !== ORIGIN || !request.origin.ref) return;
   const [run] = selectRuns(bot, 'id = ?', Number(request.origin.ref));
   if (!run) return;
   const { outcome, answer, problem } = result;
-  const actor = { ...request.by, conversation: conversation.anchor, turn: id };
+  const actor = { ...request.by, conversation: run.conversation ?? conversation.anchor, turn: id };
   if (run.endedAt) {
-    // The engine moved the task itself, and the person still gets its answer.
-    if (outcome === 'done') report(bot, actor, taskOf(bot, run.task), answer);
+    if (outcome === 'done') answerAfterMove(bot, actor, run, answer);
   } else if (outcome === 'done') succeed(bot, actor, run, answer);
   else fail(bot, actor, run, outcome, outcome === 'interrupted' ? texts[bot.locale].interrupted : (problem ?? outcome));
 }

@@ -4,8 +4,8 @@ import { MAX_TEXT, MOVE_NAMES, PRIORITIES, STATES } from './model.ts';
 /** Engines pay for these on every request, so a field is described only where its name is not enough. */
 
 export const id = z.string().max(200);
-export const name = z.string().trim().max(200);
-export const revision = z.int().optional();
+const name = z.string().trim().max(200);
+const revision = z.int().optional();
 export const board = name.optional();
 export const text = z.string().trim().max(MAX_TEXT);
 const line = z.string().trim().min(1).max(2000);

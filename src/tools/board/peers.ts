@@ -23,6 +23,9 @@ export async function peerNames(bot: Bot, caller: Caller): Promise<string[]> {
 
 export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
+/** Bots that are shutting down. A question that fails then was cut off, and is no fault of the task. */
+export const closing = new WeakSet<Bot>();
+
 const asking = new WeakMap<Bot, Map<number, AbortController>>();
 
 /** The runs for which a peer is being asked. */
@@ -53,7 +56,7 @@ export async function askPeer(
   errandsOf(bot).delete(run);
   bot.errands.delete(errand);
   // After a shutdown the next start reports it.
-  if (!bot.db.sqlite.open) return;
+  if (!bot.db.sqlite.open || ('error' in reply && closing.has(bot))) return;
   try {
     bot.db.transaction(() => selectRuns(bot, 'id = ? AND ended_at IS NULL', run).length && record(reply));
   } catch (error) {

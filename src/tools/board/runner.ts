@@ -6,7 +6,7 @@ import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
 import { handOver } from './attachments.ts';
 import { actorOf, chatOf, refuseInBoardTurn } from './callers.ts';
-import { fail, report, settleDue, succeed } from './endings.ts';
+import { fail, placeOf, report, settleDue, succeed } from './endings.ts';
 import type { runInput } from './inputs.ts';
 import { type Details, idOf, ORIGIN, type Run, type Task } from './model.ts';
 import { type NewRun, requireStartable, startRun } from './moves.ts';
@@ -20,6 +20,12 @@ import { requireFolder, worktreeFor } from './workspace.ts';
 /** The user who has words in a task's prompt, if one has. */
 export const userBehind = (bot: Bot, task: Task): Details['touchedBy'] =>
   [task, ...needsOf(bot, task)].find(({ details }) => details.touchedBy)?.details.touchedBy;
+
+/** It runs where that user wrote, in the folder that they may read anyway. */
+function asUser(bot: Bot, starter: Caller, { person, conversation: id }: NonNullable<Details['touchedBy']>): Caller {
+  const conversation = placeOf(bot, id);
+  return { ...starter, role: 'user', person, conversation, seat: { bot, conversation } };
+}
 
 async function peerFor(bot: Bot, caller: Caller, { id, assignee }: Task): Promise<string | undefined> {
   if (!assignee || sameName(assignee, bot.name)) return undefined;
@@ -50,7 +56,7 @@ export async function launch(
   requireStartable(bot, seen, { ...options, kind: 'engine' });
   // Read together, so that the role covers exactly these words.
   const [user, brief] = [userBehind(bot, seen), briefOf(bot, seen)];
-  const caller: Caller = user && starter.role === 'owner' ? { ...starter, role: 'user', person: user.person } : starter;
+  const caller: Caller = user && starter.role === 'owner' ? asUser(bot, starter, user) : starter;
   const peer = await peerFor(bot, caller, seen);
   const folder = await folderFor(bot, caller, seen, options.worktree);
   const cwd = folder ?? bot.sessions.folderOf(bot.conversations.fresh(caller.conversation)).cwd;
@@ -86,9 +92,10 @@ export async function launch(
   if (turn) return { run, done: turn.done };
   const done = askPeer(bot, caller, { run, peer: peer as string, prompt }, (reply) => {
     const open = openRun(bot, seen) as Run;
-    if ('answer' in reply) succeed(bot, actor, open, reply.answer);
-    else if (reply.stopped) fail(bot, actor, open, 'stopped', texts[bot.locale].stopped);
-    else fail(bot, actor, open, 'failed', failureOf(reply.error).message);
+    const told = { ...actor, conversation: open.conversation ?? actor.conversation };
+    if ('answer' in reply) succeed(bot, told, open, reply.answer);
+    else if (reply.stopped) fail(bot, told, open, 'stopped', texts[bot.locale].stopped);
+    else fail(bot, told, open, 'failed', failureOf(reply.error).message);
   });
   return { run, done };
 }

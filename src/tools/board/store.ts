@@ -1,5 +1,6 @@
 import { type ErrorCode, FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
+import { samePerson } from '../../core/people.ts';
 import type { Bot } from '../bot.ts';
 import {
   type Actor,
@@ -72,7 +73,9 @@ export function announce(bot: Bot, actor: Actor, verb: string, task: Task, facts
 }
 
 export function markIfUser(task: Task, { role, person, conversation }: Actor): void {
-  if (role === 'user') task.details.touchedBy = { person, conversation };
+  // Their first place is kept: a run on their behalf may report to a chat that is not theirs.
+  if (role === 'user' && !samePerson(person, task.details.touchedBy?.person))
+    task.details.touchedBy = { person, conversation };
 }
 
 /** The one way in which a stored task changes: its row, its revision and its event. Call it inside a transaction. */

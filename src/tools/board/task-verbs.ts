@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { type CommandContext, splitVerb } from '../capability.ts';
+import { receiveFiles } from './attachments.ts';
 import { cardOf, receiptOf, runsOf } from './cards.ts';
 import { chatTexts } from './chat-texts.ts';
 import type { updateInput } from './inputs.ts';
@@ -56,7 +57,13 @@ export const EDITS: Record<string, Verb> = {
   review: editing('on [REVIEWER] | off', reviewChange),
   schedule: editing('2h|2030-05-01 09:00|none', (when) => ({ startAt: orNone(when) })),
   comment: editing('TEXT', (comment) => ({ comment })),
-  attach: editing('PATH', (path) => ({ attach: unquoted(path) })),
+  attach: verb('ID [PATH, or send it with a file]', async ({ id, rest }, context) => {
+    await context.call(boardShow, { id });
+    let receipt: string | null = null;
+    for (const attach of rest ? [unquoted(rest)] : await receiveFiles(context))
+      receipt = receiptOf(context.bot, await context.call(boardUpdate, { id, attach }));
+    return receipt;
+  }),
   detach: editing('NAME', (name) => ({ detach: unquoted(name) })),
 };
 

@@ -3,13 +3,13 @@ import { redact } from '../../core/secrets.ts';
 import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
 import { authorizeFile } from '../files.ts';
+import { requireSmall } from './attachments.ts';
 import { actorOf } from './callers.ts';
 import { exportedTask, parseGraph, storeGraph } from './graph.ts';
 import { idOf, isoOf, PRIORITIES, type Task } from './model.ts';
-import { refusal, selectTasks } from './store.ts';
+import { selectTasks } from './store.ts';
 
 const MAX_TASKS = 50_000;
-const MAX_MEGABYTES = 100;
 
 function exported(bot: Bot, task: Task) {
   const { description, acceptance, labels, checklist, review, result, reason } = task.details;
@@ -39,7 +39,7 @@ export function exportBoard(bot: Bot, board: string): { board: string; tasks: ob
 
 async function read(context: ToolContext, given: string): Promise<string> {
   const { path, size } = await authorizeFile(context, 'board_manage', given);
-  if (size > MAX_MEGABYTES * 2 ** 20) throw refusal(context.bot, 'over_limit', (t) => t.tooBig(MAX_MEGABYTES));
+  requireSmall(context.bot, size);
   return readFile(path, 'utf8');
 }
 
