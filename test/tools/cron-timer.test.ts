@@ -70,3 +70,12 @@ test('history is capped', async () => {
   expect(posted()).toEqual(Array(25).fill('⏰ tick'));
   expect(bot.db.all('SELECT id FROM cron_runs')).toHaveLength(20);
 });
+
+test('a job that cannot be handled is paused, and the next one still fires', async () => {
+  await call('cron_add', { prompt: 'broken', cron: '1 * * * *', deliveryMode: 'notify' });
+  bot.db.run("UPDATE cron_jobs SET body = json_set(body, '$.timezone', 'Gone/Zone')");
+  await call('cron_add', { prompt: 'fine', in: '2h' });
+  vi.setSystemTime('2027-03-13T01:59:30Z');
+  for (const ms of [0, 1, 30_000]) await pass(ms);
+  expect(posted()).toEqual([expect.stringContaining('Paused'), '⏰ fine']);
+});

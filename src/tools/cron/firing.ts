@@ -1,11 +1,12 @@
-import { FarhandError } from '../../core/errors.ts';
+import { FarhandError, messageOf } from '../../core/errors.ts';
 import { escapeMarkdown } from '../../core/markdown-text.ts';
 import type { Requester } from '../../core/people.ts';
 import { MINUTE } from '../../core/timing.ts';
+import { isStorageFailure } from '../../state/database.ts';
 import type { Bot } from '../bot.ts';
 import { inWords, upcoming } from './calendar.ts';
 import { addRun, type Job, nameOf, openRun, recordEvent, saveJob, selectRuns } from './jobs.ts';
-import { endRun, headingOf, placeOf, tell } from './results.ts';
+import { endRun, headingOf, pause, placeOf, tell } from './results.ts';
 import { texts } from './texts.ts';
 
 /** All of this runs inside the transaction that moves a job on to its next due time. */
@@ -71,7 +72,7 @@ function advanced(job: Job, now: number): Job {
   return { ...job, plannedAt: now, nextAt: next ?? job.nextAt, state: next === undefined ? 'done' : 'active' };
 }
 
-export function replan(bot: Bot, job: Job): void {
+function replan(bot: Bot, job: Job): void {
   saveJob(bot, advanced(job, Date.now()));
   recordEvent(bot, 'replanned', job);
 }
@@ -83,14 +84,12 @@ function skip(bot: Bot, job: Job, dueAt: number, missed: number, open: number): 
 }
 
 /** Acts once for all of a job's due times that have passed. */
-export function fire(bot: Bot, due: Job, hubStartedAt: number): void {
+function fire(bot: Bot, due: Job, hubStartedAt: number): void {
   const t = texts[bot.locale];
   const now = Date.now();
   const runner = runnerOf(bot, due);
   if (!runner) {
-    saveJob(bot, { ...due, state: 'paused' });
-    recordEvent(bot, 'paused', due, undefined, { reason: 'access' });
-    tell(bot, due, t.pausedForAccess, undefined, bot.home());
+    pause(bot, due, 'access', t.pausedForAccess, bot.home());
     return;
   }
   const dueAt = due.nextAt;
@@ -126,5 +125,15 @@ export function fire(bot: Bot, due: Job, hubStartedAt: number): void {
     tell(bot, job, error.message);
     const run = addRun(bot, job, { dueAt, missed: further, outcome: 'running' }, runner);
     endRun(bot, run, { outcome: 'refused', answer: '', problem: error.message });
+  }
+}
+
+/** Fires a job that is due, or plans one afresh. One that cannot be handled is paused, or it would block all later ones. */
+export function attend(bot: Bot, job: Job, hubStartedAt: number): void {
+  try {
+    bot.db.transaction(() => (job.nextAt <= Date.now() ? fire(bot, job, hubStartedAt) : replan(bot, job)));
+  } catch (error) {
+    if (isStorageFailure(error)) throw error;
+    pause(bot, job, 'error', texts[bot.locale].pausedForError(messageOf(error)));
   }
 }

@@ -19,6 +19,14 @@ export function tell(bot: Bot, job: Job, text: string, button?: Button, where = 
   bot.outbox.post(where, { markdown: `${headingOf(job)}\n\n${escapeMarkdown(text)}`, buttons: button && [[button]] });
 }
 
+/** Pauses a job that cannot go on, and says why. A button works only in the job's own conversation. */
+export function pause(bot: Bot, job: Job, reason: string, text: string, elsewhere?: Conversation): void {
+  const resume = { label: texts[bot.locale].buttons.resume, command: `/cron resume ${nameOf(job)}` };
+  saveJob(bot, { ...job, state: 'paused' });
+  recordEvent(bot, 'paused', job, undefined, { reason });
+  tell(bot, job, text, elsewhere ? undefined : resume, elsewhere);
+}
+
 /** Closes a run's row, and pauses a job that keeps failing. Call it inside a transaction. */
 export function endRun(bot: Bot, runId: number, { outcome, answer, problem }: TurnResult): void {
   const t = texts[bot.locale];
@@ -34,11 +42,9 @@ export function endRun(bot: Bot, runId: number, { outcome, answer, problem }: Tu
   const failed = outcome === 'failed' || outcome === 'refused';
   if (!failed && outcome !== 'done') return;
   const failures = failed ? job.failures + 1 : 0;
-  const pause = failures >= MAX_FAILURES && job.state === 'active';
-  saveJob(bot, { ...job, failures, state: pause ? 'paused' : job.state });
-  if (!pause) return;
-  recordEvent(bot, 'paused', job, undefined, { reason: 'failures' });
-  tell(bot, job, t.pausedForFailures(failures), { label: t.buttons.resume, command: `/cron resume ${nameOf(job)}` });
+  if (failures >= MAX_FAILURES && job.state === 'active')
+    pause(bot, { ...job, failures }, 'failures', t.pausedForFailures(failures));
+  else saveJob(bot, { ...job, failures });
 }
 
 export function followRuns(bot: Bot): void {

@@ -71,6 +71,7 @@ export const texts = defineTexts({
     catchingUp: 'Running it once now.',
     overlapping: 'Its last run has not ended, so runs are being skipped. /stop ends that run.',
     pausedForFailures: (count: number) => `Paused after ${count} failed runs in a row.`,
+    pausedForError: (problem: string) => `Paused, since it could not be started: ${problem}`,
     pausedForAccess: 'Paused: its creator or its group no longer has access.',
     buttons: {
       run: 'Run now',
@@ -146,6 +147,7 @@ export const texts = defineTexts({
     catchingUp: '现在补跑一次。',
     overlapping: '上一次运行还没结束，后续运行被跳过。可用 /stop 结束它。',
     pausedForFailures: (count) => `连续失败 ${count} 次，已暂停。`,
+    pausedForError: (problem) => `无法启动，已暂停：${problem}`,
     pausedForAccess: '已暂停：创建者或所在群组已无权使用。',
     buttons: {
       run: '立即运行',

@@ -31,14 +31,12 @@ export function startTimer(bot: Bot, stopping: AbortSignal): void {
   async function wake(): Promise<void> {
     try {
       if (due() ?? misplanned()) {
-        const { fire, replan } = await import('./firing.ts');
+        const { attend } = await import('./firing.ts');
         if (stopping.aborted) return;
         bot.settings.refresh();
         bot.db.transaction(() => {
-          const job = due();
-          const stale = job ? undefined : misplanned();
-          if (job) fire(bot, job, startedAt);
-          if (stale) replan(bot, stale);
+          const job = due() ?? misplanned();
+          if (job) attend(bot, job, startedAt);
         });
       }
       const at = earliest();
