@@ -180,7 +180,7 @@ describe('jobs in a running hub', () => {
     await mcp.call('cron_run', { id });
     await until(() => prompt.asked());
     await hub.restart();
-    await until(() => outcomes(hub, id).join() === 'interrupted');
+    await until(() => outcomes(hub, id).join() === 'interrupted' && prompt.requests()[0].disconnected);
     expect(prompt.asked()).toBe(1);
   });
 });

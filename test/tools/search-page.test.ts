@@ -56,6 +56,13 @@ test('a page becomes its main text in Markdown, through redirects and compressio
   expect(hosts).toEqual(['site.example', 'site.example']);
 });
 
+test('end tags may be left out, and a long page is read whole', async () => {
+  const part = '<h2>A <em>b </em>c</h2><p>one<br> two<ol><li>a<li>b</ol><table><tr><th>x<th>y<tr><td>1|2<td>3</table>';
+  const markdown = '## A *b* c\n\none\ntwo\n\n1. a\n1. b\n\n| x | y |\n| --- | --- |\n| 1\\|2 | 3 |';
+  routes['/'] = [200, HTML, part.repeat(1000)];
+  expect((await read('http://site.example/')).content).toBe(Array(1000).fill(markdown).join('\n\n'));
+});
+
 test('the declared encoding is honoured', async () => {
   routes['/'] = [
     200,
@@ -111,7 +118,7 @@ test.each([
   ['application/pdf', [200, { 'content-type': 'application/pdf' }, '%PDF']],
   ['no text', [200, HTML, '<script>render()</script>']],
   ['too large', [200, { ...HTML, 'content-encoding': 'gzip' }, gzipSync(Buffer.alloc(6 << 20))]],
-  ['too complex', [200, HTML, `${'<b>'.repeat(100_000)}deep`]],
+  ['too complex', [200, HTML, `${'<b>'.repeat(20_000)}deep`]],
   ['could not be reached', [200, { ...HTML, 'content-encoding': 'gzip' }, 'not gzip']],
 ])('says plainly: %s', async (message, route) => {
   routes['/'] = route;
