@@ -1,20 +1,13 @@
 /** What the bus adds to a turn, through MCP and the real Codex on a scripted model. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startHub } from '../test/support/hub.ts';
+import { median, timed } from './measuring.ts';
 
 const PEERS = ['p1', 'p2', 'p3', 'p4', 'p5'];
 const HOPS = 60;
 const FANS = 5;
 const MODEL_MS = 1000;
 const HOP_LIMIT_MS = 5;
-
-const median = (values: number[]) => [...values].sort((a, b) => a - b)[values.length >> 1];
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 export async function measure() {
   const setup = { config: { engine: 'codex', bus: { peers: '*' } } };

@@ -9,6 +9,7 @@ import { startLark } from '../test/support/lark.ts';
 import { startTelegram } from '../test/support/telegram.ts';
 import { openLocalChat, startTranscribers, tones } from '../test/support/voice.ts';
 import { startWeb } from '../test/support/web.ts';
+import { median, type Row, residentMb } from './measuring.ts';
 
 const MB = 2 ** 20;
 const MEMORY_BUDGET_MB = 30;
@@ -16,17 +17,12 @@ const MEMORY_BUDGET_MB = 30;
 const DELAY_BUDGET_MS = 100;
 const RECOGNISER_MS = 400;
 
-type Row = { name: string; value: number; unit: string; against: string; base: number; target?: number };
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const megabytesOf = (pid) => Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
-
 /** How far the hub's memory rises above where it was. */
 async function riseDuring(hub, work) {
-  const before = megabytesOf(hub.pid);
+  const before = residentMb(hub.pid);
   let peak = before;
   const look = () => {
-    peak = Math.max(peak, megabytesOf(hub.pid));
+    peak = Math.max(peak, residentMb(hub.pid));
   };
   const sampler = setInterval(look, 5);
   await work.finally(() => clearInterval(sampler));

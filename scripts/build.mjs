@@ -17,7 +17,9 @@ const { outputFiles } = await build({
   platform: 'node',
   format: 'esm',
   target: 'node20',
-  external: ['better-sqlite3', 'sqlite-vec'],
+  external: ['better-sqlite3'],
+  // Only its ES build can be tree-shaken.
+  alias: { '@larksuiteoapi/node-sdk': '@larksuiteoapi/node-sdk/es/index.js' },
   plugins: [browserAssets],
   logLevel: 'warning',
 });

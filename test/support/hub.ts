@@ -1,11 +1,15 @@
 /** Runs the built `farhand` in a home of its own, with the real engines on a scripted model. It does not import vitest. */
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import Sqlite from 'better-sqlite3';
+import { reapLeftovers } from '../../src/engines/process/reap.ts';
+import { Database } from '../../src/state/database.ts';
+import { keyValueStore } from '../../src/state/key-value.ts';
+import { HUB_MIGRATIONS } from '../../src/state/schema.ts';
 import { changed, until } from './changes.ts';
 import { engineLaunch, isolatedEnv } from './engines.ts';
 import { makeTempFolder, ROOT, removeFolder } from './folders.ts';
@@ -31,6 +35,14 @@ export interface HubSetup extends BotSetup {
   /** Added to the environment of the hub and the CLI. */
   processEnv?: Record<string, string>;
   model?: Awaited<ReturnType<typeof startModel>>;
+}
+
+/** After a kill with no restart, engines would go on writing into the folder that is being removed. */
+async function endLeftoverEngines(home) {
+  const file = join(home, 'hub.db');
+  if (!existsSync(file)) return;
+  const db = new Database(file, { hub: HUB_MIGRATIONS });
+  await reapLeftovers(keyValueStore(db, 'engines')).finally(() => db.close());
 }
 
 /** Writes the home and starts nothing: for what must work with no hub. */
@@ -172,6 +184,7 @@ export async function makeHub(setup: HubSetup = {}) {
     async close() {
       await Promise.allSettled(clients.map((client) => client.close()));
       await hub.kill('SIGTERM');
+      await endLeftoverEngines(home);
       await Promise.all(platforms.map((platform) => platform.close()));
       model.close();
       removeFolder(folder);
