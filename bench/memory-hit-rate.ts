@@ -11,7 +11,7 @@ function plainQuery(question: string): string {
   return [...(question.match(/[a-z\d]+/gi) ?? []), ...pairs].map((phrase) => `"${phrase}"`).join(' OR ');
 }
 
-function hitRates(language: string, { people, facts, questions, noise }: QuestionSet): Measurement {
+export function hitRates(language: string, { people, facts, questions, noise }: QuestionSet): Measurement {
   const { db, scope, nodes, add, close } = emptyGraph();
   const ids = db.transaction(() => {
     for (const [name, ...aliases] of people) {
