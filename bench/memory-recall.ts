@@ -60,14 +60,14 @@ const cpuMs = () => (process.cpuUsage().user + process.cpuUsage().system) / 1000
 /** The longest that other work has to wait during a graph's first recall, which loads its signatures. */
 async function longestStall(graph: Graph): Promise<number> {
   let [longest, done] = [0, false];
-  let before = performance.now();
+  let before = cpuMs();
   const recalling = recall(graph, newQuestion(), true).finally(() => {
     done = true;
   });
   while (!done) {
     await nextTick();
-    longest = Math.max(longest, performance.now() - before);
-    before = performance.now();
+    longest = Math.max(longest, cpuMs() - before);
+    before = cpuMs();
   }
   await recalling;
   return longest;
@@ -98,7 +98,7 @@ export async function measure(): Promise<Measurement[]> {
     {
       name: 'longest stall in a first recall over 100,000 facts',
       value: stalls[1],
-      unit: 'ms',
+      unit: 'ms of CPU',
       against,
       base: stalls[0],
     },

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { emptyGraph } from '../../bench/memory-graph.ts';
+import { hitRates } from '../../bench/memory-hit-rate.ts';
 import { FarhandError } from '../../src/core/errors.ts';
 import { parseRecording } from '../../src/tools/memory/companion/recording.ts';
 import { isAllowedAt, nextSlot, pickTopic } from '../../src/tools/memory/companion/warm-up-plan.ts';
@@ -10,6 +11,7 @@ import { dataBlock, readJson } from '../../src/tools/memory/models/json.ts';
 import { rank } from '../../src/tools/memory/recall/rank.ts';
 import { similarFacts, storeVector } from '../../src/tools/memory/recall/vectors.ts';
 import { setState } from '../../src/tools/memory/scopes.ts';
+import { chinese, english } from '../support/companion-questions.ts';
 
 const seeded = { seed: 9, numRuns: 100 };
 const anyText = fc.oneof(
@@ -64,6 +66,11 @@ describe('recall', () => {
       for (let n = 0; n < 400; n++) add(n % 2 ? 'Ines' : 'Otto', '', n % 2 ? `Ines reads ${n}.` : `Otto swims ${n}.`);
     });
     expect(ask('does Ines swim?')[0]).toBe('Ines swims.');
+  });
+
+  test('does better than plain full-text search on the questions that it is tuned on', () => {
+    for (const { value, base } of [hitRates('English', english), hitRates('Chinese', chinese)])
+      expect(value).toBeGreaterThan(base);
   });
 
   test('takes any text as text', () => {

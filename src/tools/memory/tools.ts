@@ -4,14 +4,16 @@ import { defineTool } from '../capability.ts';
 const handlers = () => import('./handlers.ts');
 
 const conversation = z.string().optional();
-const fact = z.object({
-  id: z.number(),
-  text: z.string(),
-  role: z.enum(['owner', 'user', 'stranger']),
-  since: z.string(),
-  until: z.string().optional(),
-  replacedBy: z.number().optional(),
-});
+const fact = z.lazy(() =>
+  z.object({
+    id: z.number(),
+    text: z.string(),
+    role: z.enum(['owner', 'user', 'stranger']),
+    since: z.string(),
+    until: z.string().optional(),
+    replacedBy: z.number().optional(),
+  }),
+);
 const facts = z.array(fact);
 const oneFact = z.object({ id: z.int(), conversation });
 
@@ -19,7 +21,7 @@ export const memoryMine = defineTool({
   name: 'memory_mine',
   description: 'Show what this chat’s memory holds about the caller.',
   input: z.object({}),
-  output: z.object({ facts, others: z.number(), messages: z.number() }),
+  output: z.lazy(() => z.object({ facts, others: z.number(), messages: z.number() })),
   right: 'use',
   effect: 'read',
   forPeople: true,
@@ -30,7 +32,7 @@ export const memoryForget = defineTool({
   name: 'memory_forget',
   description: 'Erase a person, by default the caller, from a chat’s log, graph and indexes.',
   input: z.object({ account: z.string().min(1).optional(), conversation }),
-  output: z.object({ facts: z.number(), messages: z.number() }),
+  output: z.lazy(() => z.object({ facts: z.number(), messages: z.number() })),
   right: 'use',
   effect: 'destroy',
   forPeople: true,
@@ -46,7 +48,7 @@ export const memoryTools = [
       limit: z.int().min(1).max(50).default(5),
       conversation,
     }),
-    output: z.object({ facts }),
+    output: z.lazy(() => z.object({ facts })),
     right: 'use',
     effect: 'read',
     handler: async (input, context) => (await handlers()).recallFacts(input, context),
@@ -70,7 +72,7 @@ export const memoryTools = [
     name: 'memory_facts',
     description: 'List facts, newest first, outdated ones too. about: a name.',
     input: z.object({ about: z.string().trim().min(1).max(200).optional(), before: z.int().optional(), conversation }),
-    output: z.looseObject({ facts, before: z.number().optional() }),
+    output: z.lazy(() => z.looseObject({ facts, before: z.number().optional() })),
     right: 'use',
     effect: 'read',
     handler: async (input, context) => (await handlers()).listFacts(input, context),

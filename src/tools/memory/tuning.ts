@@ -2,7 +2,7 @@ import type { Bot } from '../bot.ts';
 import { chatOf, type Scope } from './scopes.ts';
 import { companionSection, type Tuning } from './settings.ts';
 
-export const DEFAULT_TUNING: Tuning = {
+const DEFAULT_TUNING: Tuning = {
   suffix: '',
   wakeMessages: 5,
   wakeMinutes: 60,

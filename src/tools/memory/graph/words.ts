@@ -21,6 +21,9 @@ const fold = (text: string) =>
     .normalize('NFC')
     .toLowerCase();
 
+/** Porter's rules make "deploi" of "deploy" and "deploy" of "deployment". */
+const stem = (word: string) => stemmer(word).replace(/y$/, 'i');
+
 /** Words, and single characters where there are no spaces. `run` is the same for characters that stand together. */
 function unitsOf(text: string): { unit: string; run?: number }[] {
   return [...fold(text).matchAll(UNIT)].flatMap(([word, unspaced], run) =>
@@ -33,7 +36,7 @@ export function termsOf(text: string): Map<string, number> {
   const terms = new Map<string, number>();
   const units = unitsOf(text);
   for (const [i, { unit, run }] of units.entries()) {
-    if (!STOP_WORDS.has(unit)) terms.set(run === undefined ? stemmer(unit) : unit, run === undefined ? 1 : 0.35);
+    if (!STOP_WORDS.has(unit)) terms.set(run === undefined ? stem(unit) : unit, run === undefined ? 1 : 0.35);
     const next = units[i + 1];
     if (run === undefined || next?.run !== run || STOP_WORDS.has(unit + next.unit)) continue;
     terms.set(unit + next.unit, STOP_WORDS.has(unit) || STOP_WORDS.has(next.unit) ? 0.2 : 0.6);

@@ -16,8 +16,9 @@ const LIMITS = {
   perPair: 16,
   scored: 240,
   bridges: 4,
+  compared: 60,
 };
-const WEIGHTS = { named: 1, self: 0.9, speaker: 0.3, bridge: 0.6, meaning: 8 };
+const WEIGHTS = { named: 1, self: 0.9, speaker: 0.3, bridge: 0.6, meaning: 8, repetition: 0.6 };
 /** A fact that scores less than this share of the best one is not relevant. */
 const CUT_OFF = 0.25;
 const FIRST_PERSON = /\b(i|me|my|mine)\b|我(?!们)/i;
@@ -90,6 +91,38 @@ function likeliest(clues: Clue[], limit: number): number[] {
 const scoreOf = (terms: Set<string>, clues: Clue[]) =>
   clues.reduce((sum, { term, weight }) => sum + (terms.has(term) ? weight : 0), 0);
 
+/** As in BM25, a match counts for more in a short fact than in a long one. */
+function brevityIn(facts: Set<string>[]): (terms: Set<string>) => number {
+  const mean = facts.reduce((sum, { size }) => sum + size, 0) / facts.length;
+  return ({ size }) => 1 / (0.7 + 0.3 * Math.min(size / mean, 3));
+}
+
+/** The best facts, of which one that mostly repeats a better one counts for less. What was asked for is no repetition. */
+function varied(
+  ranked: [number, number][],
+  termsById: Map<number, Set<string>>,
+  clues: Clue[],
+  limit: number,
+): number[] {
+  const asked = new Set(clues.map(({ term }) => term));
+  const left = ranked.map(([id, score]) => {
+    const news = [...(termsById.get(id) ?? [])].filter((term) => !asked.has(term));
+    return { id, score, worth: score, news };
+  });
+  const picked: number[] = [];
+  while (picked.length < limit) {
+    const next = left.sort((a, b) => b.worth - a.worth || b.id - a.id).shift();
+    if (!next) break;
+    picked.push(next.id);
+    const told = new Set(next.news);
+    for (const fact of left) {
+      const repeated = fact.news.filter((term) => told.has(term)).length / (fact.news.length || 1);
+      fact.worth = Math.min(fact.worth, fact.score * (1 - WEIGHTS.repetition * repeated));
+    }
+  }
+  return picked;
+}
+
 /** The valid facts of one scope that bear on a question, the most relevant first. It calls no model. */
 export function rank(db: Database, scope: Scope, question: Question): Fact[] {
   const { similar = new Map<number, number>() } = question;
@@ -116,7 +149,9 @@ export function rank(db: Database, scope: Scope, question: Question): Fact[] {
   const candidates = [...likeliest(clues, LIMITS.scored), ...paired, ...similar.keys()];
   const termsById = shelves.termsOf([...new Set(candidates)]);
   const scores = new Map<number, number>();
-  for (const [id, terms] of termsById) scores.set(id, scoreOf(terms, clues) + WEIGHTS.meaning * (similar.get(id) ?? 0));
+  const brevity = brevityIn([...termsById.values()]);
+  for (const [id, terms] of termsById)
+    scores.set(id, scoreOf(terms, clues) * brevity(terms) + WEIGHTS.meaning * (similar.get(id) ?? 0));
 
   // The second hop: a good fact leads to a further node, whose facts may answer the rest of the question.
   const visited = new Set(clues.map(({ term }) => term));
@@ -129,7 +164,8 @@ export function rank(db: Database, scope: Scope, question: Question): Fact[] {
       const shared = open.flatMap(({ facts }) => facts.filter((each) => hop.facts.includes(each)));
       const next = [...hop.facts.slice(0, LIMITS.perPair), ...shared, ...sharedWith(shelves, hop, open)];
       for (const [other, its] of shelves.termsOf([...new Set(next)])) {
-        const own = scoreOf(its, open);
+        termsById.set(other, its);
+        const own = scoreOf(its, open) * brevity(its);
         const inherited = score * WEIGHTS.bridge * (own ? 1 : 0.5);
         scores.set(other, Math.max(scores.get(other) ?? 0, inherited + own));
       }
@@ -137,6 +173,7 @@ export function rank(db: Database, scope: Scope, question: Question): Fact[] {
   }
 
   const facts = new Facts(db, scope);
-  const top = best(scores, question.limit);
-  return top.filter(([, score]) => score >= CUT_OFF * (top[0]?.[1] ?? 0)).flatMap(([id]) => facts.byId(id) ?? []);
+  const top = best(scores, LIMITS.compared);
+  const relevant = top.filter(([, score]) => score >= CUT_OFF * (top[0]?.[1] ?? 0));
+  return varied(relevant, termsById, clues, question.limit).flatMap((id) => facts.byId(id) ?? []);
 }

@@ -8,7 +8,7 @@ import { type Scope, setState, stateOf } from '../scopes.ts';
  */
 
 const WORDS = 8;
-const SLICE = 2000;
+const SLICE = 1000;
 const COMPARED = 96;
 const KEPT = 16;
 /** Below this cosine two texts have nothing to do with each other, whatever the model. */
@@ -109,7 +109,7 @@ async function slicesOf(db: Database, scope: Scope): Promise<Slice[]> {
     if (!rows.length) return cache.slices;
     cache.first ||= rows[0]?.id ?? 0;
     cache.last = rows.at(-1)?.id ?? 0;
-    const bytes = Uint8Array.from(Buffer.concat(rows.map(({ signature }) => signature)));
+    const bytes = new Uint8Array(Buffer.concat(rows.map(({ signature }) => signature)));
     cache.slices.push({ facts: Int32Array.from(rows, ({ fact }) => fact), signatures: new Int32Array(bytes.buffer) });
     await breathe();
   }
