@@ -200,6 +200,16 @@ describe('remembering', () => {
     expect(await admin.call('memory_digest', { conversation: group.key })).toMatchObject({ deadLetters: 0, facts: 2 });
   });
 
+  test('a group that gets a new id keeps its companion and its memory', async () => {
+    const group = await enabledGroup({ digestMessages: 1 });
+    group.say('I like rye');
+    await group.logs('digest');
+    const place = { chat: '-1009000000001', private: false };
+    group.say('', owner, { extra: { migrate_to_chat_id: Number(place.chat) } });
+    await chatOn(telegram, { from: stranger, place }).ask('who likes rye?', 're: who');
+    expect(model.asked('reply')[0].memory[0].text).toBe('Person 1001 likes rye.');
+  });
+
   test('old lines leave the context unsummarised after three failures', async () => {
     const group = await enabledGroup({ digestMessages: 1 });
     model.on.summary = () => 500;
@@ -417,6 +427,7 @@ test('without a key it logs, says why once, and catches up when the key is there
   await chat.ask('/memory', '1 message of yours');
   expect(chat.count('COMPANION_API_KEY')).toBe(1);
   expect(model.requests).toEqual([]);
+  expect((await hub.cli(['doctor'])).stdout).toContain('Set COMPANION_API_KEY');
   writeFileSync(file, withKey);
   await group.logs('digest');
   expect(group.valid()).toEqual(['Person 1003 likes rain.']);

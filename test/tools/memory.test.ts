@@ -157,6 +157,16 @@ describe('with models', () => {
     expect([elsewhere.requests.length, model.requests.length, group.valid()]).toEqual([1, 0, ['Mia likes hail.']]);
   });
 
+  test('a purpose in another API does not inherit the shared model, and a mistyped setting is named', async () => {
+    const { default: shared } = model.models();
+    useModels({ default: { ...shared, model: 'local' }, digest: { api: 'anthropic', baseUrl: model.url } });
+    model.on['claude-haiku-4-5'] = model.on.digest;
+    await replay(newGroup(hub, telegram), ['Mia', 'I like fog']);
+    expect(model.requests.map(({ body }) => body.model)).toEqual(['claude-haiku-4-5']);
+    useModels({ default: { baseURL: model.url } });
+    await chatOn(telegram).sees(/memory.models.default.*baseURL/);
+  });
+
   test('old lines that are read late neither overturn a newer fact nor revive a retired one', async () => {
     const group = newGroup(hub, telegram);
     await replay(group, ['Mia', 'I live in Oslo', 3000], ['Mia', 'I like kelp', 3000]);

@@ -22,14 +22,16 @@ function resolve(bot: Bot, purpose: Purpose): Endpoint | string {
   const baseUrl = own.baseUrl ?? (api === sharedApi ? sharedUrl : OFFICIAL[api]);
   const builtIn = api === 'anthropic' ? `claude-${purpose === 'reply' ? 'sonnet' : 'haiku'}-4-5` : undefined;
   const optional = purpose === 'embedding' || purpose === 'caption';
-  const model = own.model ?? (optional ? undefined : (shared.model ?? builtIn));
+  // The shared model, and its price, mean nothing in another API.
+  const inherited = optional || own.model || api !== sharedApi ? {} : shared;
+  const model = own.model ?? inherited.model ?? (optional ? undefined : builtIn);
   // The shared key goes to the shared endpoint and to no other.
   const name = new URL(baseUrl).origin === new URL(sharedUrl).origin ? keyName() : keyName(purpose);
   const key = bot.settings.env[keyName(purpose)] || bot.settings.env[name];
   if (!model) return `memory.models.${purpose}.model in config.json`;
   if (!key) return `${name} in .env`;
   const structuredOutput = own.structuredOutput ?? shared.structuredOutput ?? 'schema';
-  return { api, baseUrl, model, key, structuredOutput, price: own.price ?? (own.model ? undefined : shared.price) };
+  return { api, baseUrl, model, key, structuredOutput, price: own.price ?? inherited.price };
 }
 
 export function endpointOf(bot: Bot, purpose: Purpose): Endpoint | undefined {
