@@ -11,6 +11,9 @@ const SUITES: Record<string, () => Promise<{ measure(): Promise<Row[]> }>> = {
   scale: () => import('./scale.ts'),
   bus: () => import('./bus.ts'),
   files: () => import('./files.ts'),
+  logging: () => import('./memory-logging.ts'),
+  recall: () => import('./memory-recall.ts'),
+  'hit-rate': () => import('./memory-hit-rate.ts'),
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);

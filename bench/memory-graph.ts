@@ -8,15 +8,6 @@ import { Nodes } from '../src/tools/memory/graph/nodes.ts';
 import { MIGRATIONS } from '../src/tools/memory/schema.ts';
 import { makeTempFolder, removeFolder } from '../test/support/folders.ts';
 
-export interface Measurement {
-  name: string;
-  value: number;
-  unit: string;
-  against: string;
-  base: number;
-  target?: number;
-}
-
 export function emptyGraph() {
   const folder = makeTempFolder();
   const db = new Database(join(folder, 'state.db'), { core: CORE_MIGRATIONS, memory: MIGRATIONS });

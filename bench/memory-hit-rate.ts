@@ -1,6 +1,7 @@
 /** How often the fact that answers a question is among the first five. No model and no vectors take part. */
 import { rank } from '../src/tools/memory/recall/rank.ts';
-import { emptyGraph, type Measurement } from './memory-graph.ts';
+import type { Row } from './measuring.ts';
+import { emptyGraph } from './memory-graph.ts';
 import { chinese, english, type QuestionSet } from './memory-questions.ts';
 
 const spaced = (text: string) => text.replace(/\p{sc=Han}/gu, ' $& ');
@@ -11,7 +12,7 @@ function plainQuery(question: string): string {
   return [...(question.match(/[a-z\d]+/gi) ?? []), ...pairs].map((phrase) => `"${phrase}"`).join(' OR ');
 }
 
-export function hitRates(language: string, { people, facts, questions, noise }: QuestionSet): Measurement {
+export function hitRates(language: string, { people, facts, questions, noise }: QuestionSet): Row {
   const { db, scope, nodes, add, close } = emptyGraph();
   const ids = db.transaction(() => {
     for (const [name, ...aliases] of people) {
@@ -41,6 +42,6 @@ export function hitRates(language: string, { people, facts, questions, noise }: 
   return { name, value, unit: '%', against: 'plain full-text search', base };
 }
 
-export async function measure(): Promise<Measurement[]> {
+export async function measure(): Promise<Row[]> {
   return [hitRates('English', english), hitRates('Chinese', chinese)];
 }

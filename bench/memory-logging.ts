@@ -6,7 +6,7 @@ import { chatOn } from '../test/support/chat.ts';
 import { newGroup, startCompanionModel } from '../test/support/companion.ts';
 import { startHub } from '../test/support/hub.ts';
 import { startTelegram } from '../test/support/telegram.ts';
-import type { Measurement } from './memory-graph.ts';
+import type { Row } from './measuring.ts';
 
 const MESSAGES = 20;
 
@@ -18,7 +18,7 @@ function commitsIn(wal: Buffer): number {
   return commits;
 }
 
-export async function measure(): Promise<Measurement[]> {
+export async function measure(): Promise<Row[]> {
   const [telegram, model] = await Promise.all([startTelegram(), startCompanionModel()]);
   const config = { memory: { models: model.models() }, companion: { wakeMessages: 1000, warmUp: false } };
   const hub = await startHub({ platforms: [telegram], config, env: model.env });

@@ -3,7 +3,8 @@ import { setImmediate as nextTick } from 'node:timers/promises';
 import { rank } from '../src/tools/memory/recall/rank.ts';
 import { similarFacts, storeVector } from '../src/tools/memory/recall/vectors.ts';
 import { setState } from '../src/tools/memory/scopes.ts';
-import { emptyGraph, type Measurement } from './memory-graph.ts';
+import type { Row } from './measuring.ts';
+import { emptyGraph } from './memory-graph.ts';
 
 const SIZES = [10_000, 100_000];
 const PEOPLE = 200;
@@ -73,13 +74,13 @@ async function longestStall(graph: Graph): Promise<number> {
   return longest;
 }
 
-export async function measure(): Promise<Measurement[]> {
+export async function measure(): Promise<Row[]> {
   const graphs = SIZES.map(graphOf);
   const questions = Array.from({ length: QUESTIONS }, newQuestion);
   for (const graph of graphs) for (const question of questions) await recall(graph, question, false);
   const stalls = [await longestStall(graphs[0]), await longestStall(graphs[1])];
   const against = 'the same over 10,000';
-  const results: Measurement[] = [];
+  const results: Row[] = [];
   for (const withVectors of [false, true]) {
     const best = [Infinity, Infinity];
     for (let round = 0; round < 3; round++) {

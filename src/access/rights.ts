@@ -16,7 +16,7 @@ export type Right =
   | 'admin';
 
 /** `turn`: an engine, by MCP or tag. `token`: a token or `farhand mcp`. `operator`: the CLI and the console. */
-export type Door = 'turn' | 'command' | 'token' | 'operator';
+type Door = 'turn' | 'command' | 'token' | 'operator';
 
 export interface Standing {
   door: Door;

@@ -39,7 +39,7 @@ export interface Channel<Part = unknown> {
   fetch?(request: Request, path: string): Response | Promise<Response>;
 }
 
-export interface ChannelAbilities {
+interface ChannelAbilities {
   buttons: boolean;
   /** How long the platform drops a second send with the same key; 0 if it has no such key. */
   idempotencyMs: number;

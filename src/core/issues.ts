@@ -3,7 +3,7 @@ import type * as z from 'zod';
 const spelling = (key: string) => key.toLowerCase().replace(/[^a-z0-9]|s$/g, '');
 
 /** The known key that a mistyped one most likely means: the same but for case, separators or a plural. */
-export const likelyKey = (key: string, known: string[]): string | undefined =>
+const likelyKey = (key: string, known: string[]): string | undefined =>
   known.find((candidate) => spelling(candidate) === spelling(key));
 
 export function unknownKey(key: string, known: string[]): string {

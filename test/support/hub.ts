@@ -18,7 +18,7 @@ import type { Platform } from './platform.ts';
 
 export const FARHAND = join(ROOT, 'bin/farhand.js');
 
-export interface BotSetup {
+interface BotSetup {
   /** Stand-ins to connect. They are closed with the hub. */
   platforms?: Platform[];
   /** Over the defaults. `engines` and a platform's section are merged key by key. */
