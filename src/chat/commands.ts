@@ -1,7 +1,7 @@
 import { FarhandError } from '../core/errors.ts';
 import type { InboundMessage } from '../core/inbound.ts';
 import { escapeMarkdown } from '../core/markdown-text.ts';
-import type { Requester } from '../core/people.ts';
+import { mayControl, type Requester } from '../core/people.ts';
 import { failureOf } from '../mcp/backend.ts';
 import type { Conversation } from '../state/conversations.ts';
 import { untilStored } from '../state/database.ts';
@@ -25,6 +25,13 @@ export function parseCommand(text: string): Typed | undefined {
 export const findCommand = (bot: Bot, name: string): Command | undefined =>
   bot.commands().find((command) => command.name === name || command.aliases?.includes(name));
 
+/** A full disk, which the agent itself may be filling, keeps `/stop` from being stored. It must still stop the agent. */
+export function stopUnrecorded(bot: Bot, conversation: Conversation | undefined, by: Requester): void {
+  for (const turn of conversation ? bot.turns.open(conversation) : []) {
+    if (turn.startedAt !== undefined && mayControl(by, turn.request.by)) bot.turns.stop(turn);
+  }
+}
+
 export interface Invocation extends Typed {
   /** Its entry in the inbox. */
   key: string;
@@ -33,6 +40,8 @@ export interface Invocation extends Typed {
   message?: InboundMessage;
   /** The outbox message whose button was pressed. */
   pressed?: number;
+  /** Runs in the transaction that stores the reply, unless the command failed. */
+  succeeded?(): void;
 }
 
 /** A name that farhand does not know may be one of the engine's own, which only an owner's typing reaches. */
@@ -91,6 +100,7 @@ export async function runCommand(bot: Bot, invocation: Invocation): Promise<stri
   await untilStored(() =>
     bot.db.quickTransaction(() => {
       markAnswered(bot, invocation.key);
+      if (!problem) invocation.succeeded?.();
       postReply(bot, invocation, reply);
     }),
   );

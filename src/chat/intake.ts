@@ -4,11 +4,11 @@ import { FarhandError, messageOf } from '../core/errors.ts';
 import type { Inbound, InboundMessage } from '../core/inbound.ts';
 import { codeBlock, escapeMarkdown } from '../core/markdown-text.ts';
 import type { Requester, Role } from '../core/people.ts';
-import type { Conversation } from '../state/conversations.ts';
+import { type Conversation, conversationKey } from '../state/conversations.ts';
 import { isStorageFailure } from '../state/database.ts';
 import { impliedBot } from '../state/paths.ts';
 import type { Bot } from '../tools/bot.ts';
-import { findCommand, parseCommand, runCommand, type Typed } from './commands.ts';
+import { findCommand, parseCommand, runCommand, stopUnrecorded, type Typed } from './commands.ts';
 import { acceptOnce, owe } from './inbox.ts';
 import { chatTexts } from './texts.ts';
 
@@ -37,7 +37,11 @@ export class Intake {
       try {
         this.take(event.kind === 'message' && event.partial && event.ungrouped ? await this.expanded(event) : event);
       } catch (error) {
-        if (isStorageFailure(error) || !this.bot.db.sqlite.open) throw error;
+        if (!this.bot.db.sqlite.open) throw error;
+        if (isStorageFailure(error)) {
+          for (const unstored of events.slice(events.indexOf(event))) this.obeyStop(unstored);
+          throw error;
+        }
         if (!(error instanceof FarhandError))
           this.bot.log.error('An event could not be taken in', { error: (error as Error).stack });
         if (event.kind === 'message' && this.roleOf(event)) this.refuse(event, error);
@@ -152,6 +156,14 @@ export class Intake {
     const why = escapeMarkdown(messageOf(error));
     const markdown = error instanceof FarhandError ? `⚠️ ${why}` : chatTexts[this.bot.locale].unreadable(why);
     this.accept(message, (conversation) => this.reply(conversation, message, markdown));
+  }
+
+  private obeyStop(event: Inbound): void {
+    const { bot, channel } = this;
+    if (event.kind !== 'message' || parseCommand(event.text)?.name !== 'stop') return;
+    const role = this.roleOf(event);
+    const conversation = bot.conversations.byKey(conversationKey(channel, event.place));
+    if (role) stopUnrecorded(bot, conversation, { role, person: { channel, ...event.sender } });
   }
 
   private offerPairing({ sender, place }: InboundMessage): void {

@@ -3,12 +3,15 @@ import type { InboundPress } from '../core/inbound.ts';
 import { escapeMarkdown } from '../core/markdown-text.ts';
 import { within } from '../core/timing.ts';
 import type { Bot } from '../tools/bot.ts';
-import { findCommand, parseCommand, runCommand } from './commands.ts';
+import { findCommand, parseCommand, runCommand, stopUnrecorded } from './commands.ts';
 import { acceptOnce, owe } from './inbox.ts';
 import { chatTexts } from './texts.ts';
 
 /** Platforms want a press answered quickly. A slower command goes on, and replies in the chat. */
 const FLASH_WAIT_MS = 700;
+
+/** The messages whose act-once button is being acted on. */
+const acting = new Set<string>();
 
 const formLines = (form: Record<string, string> = {}) =>
   Object.entries(form).map(([name, value]) => `${name}: ${value}`);
@@ -34,27 +37,35 @@ export async function receivePress(bot: Bot, channel: string, press: InboundPres
 
   const by = { role: known ?? 'user', person };
   const key = `press:${channel}:${press.id}`;
+  const retire = () => {
+    if (button.keep) return;
+    outbox.buttons.remove(press.data);
+    if (message) outbox.conclude(message, `→ ${escapeMarkdown(button.label.replace(/^› /, ''))}`);
+  };
+  const claim = `${bot.name} ${message ?? press.data}`;
+  if (!button.keep && acting.has(claim)) return t.staleButton;
   try {
     const accepted = db.transaction(() => {
       if (!acceptOnce(bot, key)) return false;
-      if (!button.keep) {
-        outbox.buttons.remove(press.data);
-        if (message) outbox.conclude(message, `→ ${escapeMarkdown(button.label.replace(/^› /, ''))}`);
-      }
       if ('command' in button) owe(bot, key, conversation, button.command);
-      else
-        bot.turns.submit(conversation, {
-          origin: { kind: 'button' },
-          by,
-          text: [button.say, ...formLines(press.form)].join('\n'),
-          show: 'live',
-        });
+      else {
+        retire();
+        const text = [button.say, ...formLines(press.form)].join('\n');
+        bot.turns.submit(conversation, { origin: { kind: 'button' }, by, text, show: 'live' });
+      }
       return true;
     });
     if (!accepted || !typed) return undefined;
   } catch (error) {
     if (error instanceof FarhandError) return error.message;
+    if (typed?.name === 'stop') stopUnrecorded(bot, conversation, by);
     throw error;
   }
-  return within(FLASH_WAIT_MS, runCommand(bot, { ...typed, key, conversation, by, pressed: message }));
+  if (!button.keep) acting.add(claim);
+  // A press that fails, as one by the wrong person does, leaves the buttons for the right one.
+  const running = runCommand(bot, { ...typed, key, conversation, by, pressed: message, succeeded: retire });
+  return within(
+    FLASH_WAIT_MS,
+    running.finally(() => button.keep || acting.delete(claim)),
+  );
 }

@@ -16,3 +16,7 @@ export interface Requester {
 export const lowerRole = (a: Role, b: Role): Role => (a === 'owner' ? b : a);
 
 export const samePerson = (a?: Person, b?: Person): boolean => !!a && a.channel === b?.channel && a.id === b.id;
+
+/** Whether someone may stop, cancel, continue or answer for work that `by` asked for. */
+export const mayControl = (someone: Requester, by: Requester): boolean =>
+  someone.role === 'owner' || samePerson(someone.person, by.person);

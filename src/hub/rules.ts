@@ -11,11 +11,17 @@ import { CAPABILITIES, CHANNELS, ENGINES } from './parts.ts';
 
 const everyone = ({ owners, users, groups }: AccessLists) => [...owners, ...users, ...groups];
 
+/** The rest of a channel's section says where its messages and its token go. */
+const route = (settings: AccessLists) => JSON.stringify({ ...settings, owners: [], users: [], groups: [] });
+
 export const CHANNEL_SECTIONS: Section<AccessLists>[] = CHANNELS.map(({ name, settings }) =>
   defineSection(
     name,
     settings.prefault({}),
-    (before, after) => gained(before.owners, after.owners) || gained(everyone(before), everyone(after)),
+    (before, after) =>
+      gained(before.owners, after.owners) ||
+      gained(everyone(before), everyone(after)) ||
+      route(before) !== route(after),
   ),
 );
 

@@ -1,11 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { FarhandError } from '../core/errors.ts';
-import { HOUR, unlessAborted, within } from '../core/timing.ts';
+import { HOUR, MINUTE, unlessAborted, within } from '../core/timing.ts';
 import type { CallOptions, ToolResult } from './backend.ts';
 
 /** What most MCP clients allow one call. */
 export const DEFAULT_LIMIT_MS = 60_000;
 const HEARTBEAT_MS = 10_000;
+/** A call that nobody has waited for this long is cancelled: an open question would take the person's next message. */
+const ABANDONED_MS = 5 * MINUTE;
 
 /** Whose call it is, and how long that caller lets one take. */
 export interface Patience {
@@ -19,6 +21,7 @@ interface LongCall {
   result: Promise<ToolResult>;
   status: string;
   report?: (message: string) => void;
+  abandonment?: NodeJS.Timeout;
 }
 
 /** Keeps a call alive past its caller's time limit, by handing back a handle for the `wait` tool just before it. */
@@ -57,10 +60,15 @@ export class LongCalls {
   ): Promise<ToolResult> {
     const heartbeat = setInterval(() => progress(call.status), HEARTBEAT_MS);
     call.report = progress;
+    clearTimeout(call.abandonment);
     try {
       const result = await within(limitMs - Math.min(5000, limitMs / 10), unlessAborted(signal, call.result));
-      const next = 'Not finished yet. Call the wait tool with this handle.';
-      return result ?? { status: 'pending', handle: handle ?? this.park(call), next };
+      if (result) return result;
+      const abandon = () =>
+        call.abort.abort(new FarhandError('cancelled', 'Nobody waited for the call for five minutes.'));
+      call.abandonment = setTimeout(abandon, ABANDONED_MS).unref();
+      const next = 'Not finished yet. Call the wait tool with this handle now.';
+      return { status: 'pending', handle: handle ?? this.park(call), next };
     } finally {
       // Only an abort during the call counts: some clients cancel every call after it has returned.
       if (signal.aborted) call.abort.abort(new FarhandError('cancelled', 'The caller cancelled the call.'));
@@ -71,7 +79,10 @@ export class LongCalls {
 
   private park(call: LongCall): string {
     const handle = `w_${randomBytes(9).toString('base64url')}`;
-    const forgetLater = () => void setTimeout(() => this.parked.delete(handle), HOUR).unref();
+    const forgetLater = () => {
+      clearTimeout(call.abandonment);
+      setTimeout(() => this.parked.delete(handle), HOUR).unref();
+    };
     this.parked.set(handle, call);
     call.result.then(forgetLater, forgetLater);
     return handle;

@@ -1,5 +1,6 @@
-import { messageOf } from '../core/errors.ts';
-import { registerSecret } from '../core/secrets.ts';
+import { createHash } from 'node:crypto';
+import { FarhandError, messageOf } from '../core/errors.ts';
+import { redact, registerSecret } from '../core/secrets.ts';
 import { type BotConfig, CORE_SECTIONS, parseSections, type Section } from './config.ts';
 import { fingerprint, readEnv, readJsonObject, readText, unquote, writeJson } from './files.ts';
 import type { BotPaths } from './paths.ts';
@@ -28,6 +29,7 @@ export class Settings {
   instructions = '';
   private values: Record<string, unknown> = {};
   private seen: string;
+  private filled: string[] = [];
   private readonly sections: Section[];
   private readonly listeners: ((change: SettingsChange) => void)[] = [];
 
@@ -61,16 +63,37 @@ export class Settings {
     const now = this.fingerprints();
     if (now === this.seen) return;
     this.seen = now;
-    const before = this.values;
+    const before = this.snapshot();
     let change: SettingsChange;
     try {
       this.load();
-      const widened = this.sections.filter(({ key, widens }) => widens?.(before[key], this.values[key]));
-      change = { widened: widened.map(({ key }) => key) };
+      change = { widened: this.widenedSince(before) };
     } catch (error) {
       change = { broken: messageOf(error) };
     }
     for (const listener of this.listeners) listener(change);
+  }
+
+  /** The values that bear on rights, as plain JSON with no secret in it. */
+  snapshot(): Record<string, unknown> {
+    const watched = this.sections.filter(({ widens }) => widens).map(({ key }) => [key, this.values[key]]);
+    const digest = (table: object) =>
+      Object.fromEntries(
+        Object.entries(table).map(([name, value]) => [
+          name,
+          createHash('sha256').update(String(value)).digest('base64'),
+        ]),
+      );
+    const hide = (key: string, value: unknown) => (['env', 'headers'].includes(key) ? digest(value as object) : value);
+    return JSON.parse(redact(JSON.stringify(Object.fromEntries(watched), hide)));
+  }
+
+  /** The keys whose values give more rights now than in that snapshot. */
+  widenedSince(before: Record<string, unknown>): string[] {
+    const now = this.snapshot();
+    return this.sections
+      .filter(({ key, schema, widens }) => widens?.(before[key] ?? schema.parse(undefined), now[key]))
+      .map(({ key }) => key);
   }
 
   /** Changes `config.json`, unless the result would be invalid. */
@@ -92,7 +115,17 @@ export class Settings {
     return values;
   }
 
+  /** An editor may empty a file, or move it away, in the middle of saving it. That is not an edit to act on. */
+  private refuseEmptied(): void {
+    const filled = [this.paths.config, this.paths.env].filter((file) => readText(file).trim());
+    const emptied = this.filled.find((file) => !filled.includes(file));
+    if (emptied)
+      throw new FarhandError('invalid_input', `${emptied} is empty or gone. If you mean that, restart the hub.`);
+    this.filled = filled;
+  }
+
   private load(): void {
+    this.refuseEmptied();
     const values = this.parse(readJsonObject(this.paths.config));
     const instructions = readText(this.paths.instructions).replaceAll('\r\n', '\n').trim();
     const own = readEnv(this.paths.env);

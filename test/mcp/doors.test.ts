@@ -107,6 +107,22 @@ describe('over HTTP', () => {
     await chat.sees('Not answered');
   });
 
+  test('a question whose asker hangs up is withdrawn', async () => {
+    const { client, call } = await hub.mcp();
+    const asking = call('ask_user', { questions: [{ question: 'Anyone home?' }] }).catch(String);
+    await chat.sees('Anyone home?');
+    await client.close();
+    await asking;
+    await chat.sees(/Anyone home.*Not answered/s);
+  });
+
+  test('an ordinary token cannot borrow a chat’s mode or history by naming it', async () => {
+    await chat.ask(hub.model.script('the chat’s own quince').text, 'quince');
+    const prompt = hub.model.script('apart');
+    await mcp.call('turn_run', { prompt: prompt.text, conversation: `telegram:${telegram.owner}` });
+    expect(prompt.requests()[0].text).not.toContain('quince');
+  });
+
   test('a client of the newest protocol uses the same URL, and its cancellation stops the turn', async () => {
     const client = new NewClient(
       { name: 'new', version: '1' },

@@ -30,3 +30,15 @@ test('a slow call sends progress, returns a handle before the limit, and outlive
   result.resolve({ answer: 42 });
   expect(await calls.resume(handle, patience, options)).toEqual({ answer: 42 });
 });
+
+test('a call that nobody comes back for is cancelled', async () => {
+  let workSignal;
+  const call = new LongCalls().run(patience, { signal: new AbortController().signal, progress() {} }, ({ signal }) => {
+    workSignal = signal;
+    return new Promise(() => {});
+  });
+  await vi.advanceTimersByTimeAsync(5 * 60_000);
+  expect([(await call).status, workSignal.aborted]).toEqual(['pending', false]);
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(workSignal.aborted).toBe(true);
+});

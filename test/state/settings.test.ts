@@ -83,6 +83,20 @@ test('a broken edit is reported once and the last good one holds', () => {
   ]);
 });
 
+test('a file that an editor has emptied for a moment changes nothing', () => {
+  const settings = load({ telegram: { owners: [5] } }, `TELEGRAM_BOT_TOKEN=${TOKEN}`);
+  writeFileSync(paths.config, '');
+  writeFileSync(paths.env, '');
+  settings.refresh();
+  expect([section(settings, 'telegram').owners, settings.env.TELEGRAM_BOT_TOKEN]).toEqual([['5'], TOKEN]);
+});
+
+test('a snapshot holds no secret, and shows what was widened after it', () => {
+  const snapshot = load({ engines: { claude: { env: { PRIVATE: 'marker-value' } } } }).snapshot();
+  expect(JSON.stringify(snapshot)).not.toContain('marker-value');
+  expect(load({ telegram: { apiRoot: 'http://127.0.0.1:1' } }).widenedSince(snapshot)).toEqual(['telegram']);
+});
+
 test('setting a secret keeps the other lines of .env', () => {
   writeFileSync(paths.env, '# mine\r\nKEPT=1\r\nexport lark_app_secret=old\r\n');
   updateEnv(paths.env, { LARK_APP_SECRET: 'a#b c' });

@@ -153,6 +153,14 @@ test('in a group, a stranger or a user can neither allow nor stop an owner’s t
   await group.sees('made it');
 });
 
+test('a user’s press does not use up an owner’s Continue button', async () => {
+  const notice = await group.ask(hub.model.script({ error: 'server' }).text, 'could not finish');
+  expect(await telegram.press(notice, 'Continue', telegram.user)).toContain('nothing to continue');
+  await telegram.press(notice, 'Continue');
+  await group.sees('→ Continue');
+  await until(() => group.count('could not finish') === 2);
+});
+
 describe('questions', () => {
   const questions = [
     {

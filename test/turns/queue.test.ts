@@ -137,6 +137,16 @@ describe('what reaches the chat', () => {
     expect(chat.count('perhaps twice')).toBe(2);
   });
 
+  test('an upload that keeps failing holds up no reply, and still arrives', async () => {
+    telegram.fault = ({ method }) => (method === 'sendDocument' ? 'drop' : undefined);
+    const sending = hub.call('send_file', { path: 'stuck.txt', content: `key ${telegram.env.TELEGRAM_BOT_TOKEN}` });
+    await until(() => telegram.callsOf('sendDocument').length);
+    await chat.ask('/status', 'Engine');
+    telegram.fault = undefined;
+    expect((await chat.seesFile('stuck.txt')).file.bytes.toString()).toBe('key [secret]');
+    await sending;
+  });
+
   test('a real answer before a tool call is kept, and a passing remark is not', async () => {
     const steps = [
       { text: 'Let me look.', shell: 'true' },

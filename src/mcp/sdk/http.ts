@@ -80,6 +80,11 @@ export async function serveMcp(holder: TokenHolder, request: Request, parsedBody
     session.idle?.refresh();
     known.sessions.delete(sessionId);
     known.sessions.set(sessionId, session);
+    if (method === 'tools/call') {
+      // Streams cannot be resumed here, so the result of a call whose client has hung up would reach nobody.
+      const cancel = { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } } as const;
+      request.signal.addEventListener('abort', () => session.transport.onmessage?.(cancel));
+    }
     return session.transport.handleRequest(request, { parsedBody });
   }
   if (method === 'initialize')

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
-import { lowerRole, type Requester, samePerson } from '../../core/people.ts';
+import { lowerRole, mayControl } from '../../core/people.ts';
 import { within } from '../../core/timing.ts';
 import type { Conversation } from '../../state/conversations.ts';
 import { type TurnRequest, wordsOf } from '../../turns/request.ts';
@@ -14,8 +14,6 @@ import { texts } from './texts.ts';
 /** The reply to a stop waits this long for the turns to end, so that it comes after their last words. */
 const STOP_WAIT_MS = 1500;
 
-const mayControl = (caller: Requester, by: Requester) =>
-  caller.role === 'owner' || samePerson(caller.person, by.person);
 const hasBegun = (turn: Turn) => turn.startedAt !== undefined;
 const counts = z.object({ stopped: z.number(), cancelled: z.number() });
 

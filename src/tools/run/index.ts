@@ -30,7 +30,8 @@ const turnRun = defineTool({
   async handler({ prompt, conversation: name }, { bot, caller, signal }) {
     bot.requireHub();
     const { conversations } = bot;
-    const chat = name === undefined ? undefined : conversations.byKey(name);
+    // A chat has its own mode, grants and history, which an ordinary token must not borrow.
+    const chat = name && (caller.door !== 'token' || caller.admin) ? conversations.byKey(name) : undefined;
     const conversation =
       chat ?? conversations.side(caller.conversation, { name: name && `run-${name}`, inherit: false, title: name });
     const request = { origin: { kind: 'run' }, by: requesterOf(caller), text: prompt, awaited: true, once: !name };

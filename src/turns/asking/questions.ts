@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { FarhandError } from '../../core/errors.ts';
 import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
-import { type Requester, samePerson } from '../../core/people.ts';
+import { mayControl, type Requester, samePerson } from '../../core/people.ts';
 import type { Answers, Question } from '../../core/question.ts';
 import { deferred } from '../../core/timing.ts';
 import type { Conversation } from '../../state/conversations.ts';
@@ -24,9 +24,6 @@ interface OpenQuestion {
   card: number;
   reply(answer: string[]): void;
 }
-
-const mayAnswer = (open: OpenQuestion, by: Requester) =>
-  by.role === 'owner' || samePerson(open.asker.person, by.person);
 
 /** Numbers and labels pick options; anything else is the person's own answer. */
 function readTyped({ options, multiSelect }: Question, text: string): string[] {
@@ -82,7 +79,7 @@ export class Questions {
     const t = turnTexts[this.bot.locale];
     const open = this.open.get(id);
     if (!open) throw new FarhandError('not_found', t.noQuestion);
-    if (!mayAnswer(open, by)) throw new FarhandError('forbidden', t.notYourQuestion);
+    if (!mayControl(by, open.asker)) throw new FarhandError('forbidden', t.notYourQuestion);
     const { question, picked } = open;
     const index = Number(choice) - 1;
     const option = question.options[index];

@@ -4,7 +4,7 @@ import { FarhandError, messageOf } from '../../core/errors.ts';
 import type { Place } from '../../core/inbound.ts';
 import { codeSpan, escapeMarkdown } from '../../core/markdown-text.ts';
 import { type Outbound, SendError } from '../../core/outbound.ts';
-import { DAY, MINUTE } from '../../core/timing.ts';
+import { MINUTE } from '../../core/timing.ts';
 import { untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
 import { turnTexts } from '../texts.ts';
@@ -30,7 +30,8 @@ export class ChannelGone extends Error {
 }
 
 const MAX_UNEXPLAINED_FAILURES = 5;
-const MAX_DOUBTFUL_ATTEMPTS = 100;
+/** Each of these may have arrived, so they cannot go on for ever. At the slowest pace they span about a day. */
+const MAX_DOUBTFUL_ATTEMPTS = 200;
 const MAX_FALLBACK_DEPTH = 4;
 
 /** Gets one stored message to its platform, part by part, for as long as that takes. */
@@ -124,6 +125,7 @@ export class Delivery {
     mayFallBack = false,
   ): Promise<Result | unknown[] | undefined> {
     const began = Date.now();
+    let doubtful = 0;
     for (let failures = 1; ; failures++) {
       if (this.notBefore > Date.now())
         await sleep(this.notBefore - Date.now(), undefined, { signal: this.signal }).catch(() => {});
@@ -136,8 +138,7 @@ export class Delivery {
         if (failures < 4) this.bot.log.warn('A send failed', { channel: this.target.channel, error: messageOf(error) });
         if (known?.kind === 'refused' && known.details.instead && mayFallBack) return known.details.instead;
         const hopeless = known
-          ? known.kind === 'refused' ||
-            (known.kind === 'unknown' && failures > MAX_DOUBTFUL_ATTEMPTS && triedAt - began > DAY)
+          ? known.kind === 'refused' || (known.kind === 'unknown' && ++doubtful >= MAX_DOUBTFUL_ATTEMPTS)
           : error instanceof FarhandError || failures >= MAX_UNEXPLAINED_FAILURES;
         if (hopeless) {
           this.refusal = messageOf(error);
@@ -150,7 +151,7 @@ export class Delivery {
   }
 
   private async backOff(askedMs: number | undefined, failures: number, elapsedMs: number): Promise<void> {
-    const ceiling = elapsedMs < 10 * MINUTE ? 10_000 : MINUTE;
+    const ceiling = elapsedMs < 10 * MINUTE ? 10_000 : this.doubtSince ? 10 * MINUTE : MINUTE;
     this.notBefore = Date.now() + (askedMs ?? Math.min(ceiling, 125 * 2 ** failures));
     if (!askedMs) return;
     // The platform's wait holds across a restart.

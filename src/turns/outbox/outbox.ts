@@ -23,14 +23,17 @@ interface PostOptions {
 }
 
 const RECEIPT_WAIT_MS = 30_000;
+const FILE_HOLDS_LANE_MS = 4000;
 
-/** Everything that a bot says is stored here first. Each place gets its messages in order. */
+/** Everything that a bot says is stored here first. Each place gets its messages in order, but for a slow file. */
 export class Outbox {
   readonly buttons: Buttons;
   private readonly lanes = new Map<number, Promise<void>>();
   private readonly receipts = new Map<number, Deferred<Receipt>>();
   private readonly stopping = new AbortController();
-  private recovered = new Set<number>();
+  private readonly underWay = new Set<number>();
+  /** Messages that may have been sent by an attempt that this process cannot know the end of. */
+  private readonly recovered = new Set<number>();
 
   constructor(private readonly bot: BotCore) {
     this.buttons = new Buttons(bot.db);
@@ -107,7 +110,11 @@ export class Outbox {
     const pending = this.bot.db.all<{ id: number; lane: number; file: string | null }>(
       "SELECT id, lane, body ->> '$.file.path' AS file FROM outbox WHERE state = 'pending' ORDER BY lane, id",
     );
-    this.recovered = new Set(pending.filter(({ lane }, i) => lane !== pending[i - 1]?.lane).map(({ id }) => id));
+    const held = new Set<number>();
+    for (const { id, lane, file } of pending) {
+      if (!held.has(lane)) this.recovered.add(id);
+      if (!file) held.add(lane);
+    }
     removeStagedExcept(this.bot.paths.outbox, new Set(pending.map(({ file }) => file)));
   }
 
@@ -153,34 +160,38 @@ export class Outbox {
   }
 
   private async drain(lane: number): Promise<void> {
-    const { db, conversations, log } = this.bot;
+    const sql = `SELECT *, body -> '$.file' IS NOT NULL AS has_file FROM outbox
+      WHERE lane = ? AND state = 'pending' AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT 1`;
     try {
-      for (;;) {
-        const row = db.get<OutboxRow>(
-          "SELECT * FROM outbox WHERE lane = ? AND state = 'pending' ORDER BY id LIMIT 1",
-          lane,
-        );
-        const place = row && conversations.byId(lane);
-        if (!row || !place) return;
-        const refusal = await new Delivery(
-          this.bot,
-          row,
-          place,
-          this.recovered.has(row.id),
-          this.stopping.signal,
-        ).run();
-        await untilStored(() => db.transaction(() => this.settle(row, place, refusal)));
+      while (this.bot.db.sqlite.open) {
+        const row = this.bot.db.get<OutboxRow & { has_file: number }>(sql, lane, JSON.stringify([...this.underWay]));
+        if (!row) return;
+        const delivering = this.deliver(row);
+        // A slow or failing upload must not keep approvals and the reply to /stop from the chat.
+        if ((await (row.has_file ? within(FILE_HOLDS_LANE_MS, delivering) : delivering)) === 'stalled') return;
       }
-    } catch (error) {
-      // An attempt may have been under way, so the next one is in doubt.
-      const head =
-        db.sqlite.open &&
-        db.get<{ id: number }>("SELECT min(id) AS id FROM outbox WHERE lane = ? AND state = 'pending'", lane);
-      if (head && !(error instanceof ChannelGone && !error.attempted)) this.recovered.add(head.id);
-      if (!(error instanceof ChannelGone || this.stopping.signal.aborted))
-        log.error('The outbox stalled', { error: messageOf(error) });
     } finally {
       this.lanes.delete(lane);
+    }
+  }
+
+  private async deliver(row: OutboxRow): Promise<'settled' | 'stalled'> {
+    const { db, conversations, log } = this.bot;
+    const { signal } = this.stopping;
+    this.underWay.add(row.id);
+    try {
+      const place = conversations.byId(row.lane);
+      if (!place) throw new ChannelGone(false);
+      const refusal = await new Delivery(this.bot, row, place, this.recovered.has(row.id), signal).run();
+      await untilStored(() => db.transaction(() => this.settle(row, place, refusal)));
+      return 'settled';
+    } catch (error) {
+      const gone = error instanceof ChannelGone ? error : undefined;
+      if (gone?.attempted ?? true) this.recovered.add(row.id);
+      if (!gone && !signal.aborted) log.error('The outbox stalled', { error: messageOf(error) });
+      return 'stalled';
+    } finally {
+      this.underWay.delete(row.id);
     }
   }
 

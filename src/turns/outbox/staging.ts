@@ -4,6 +4,7 @@ import { copyFile, mkdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { MediaKind } from '../../core/inbound.ts';
 import type { OutboundFile } from '../../core/outbound.ts';
+import { redact } from '../../core/secrets.ts';
 
 export type FileSource = { kind: MediaKind; name: string } & ({ path: string } | { content: string });
 
@@ -12,7 +13,7 @@ export async function stageFile(folder: string, source: FileSource): Promise<Out
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const path = join(folder, randomUUID());
   if ('path' in source) await copyFile(source.path, path, constants.COPYFILE_FICLONE);
-  else await writeFile(path, source.content);
+  else await writeFile(path, redact(source.content));
   return { kind: source.kind, name: source.name.replace(/\p{Cc}/gu, ' '), path, size: (await stat(path)).size };
 }
 
