@@ -6,6 +6,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { detail } from '../../src/tools/board/outputs.ts';
 import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
 import { ROOT } from '../support/folders.ts';
@@ -203,8 +204,8 @@ describe('the board in a hub', () => {
     await chat.ask(`/board attach ${id}`, 'Files', {
       file: { kind: 'file', name: '../sent.txt', bytes: Buffer.from('sent') },
     });
-    expect((await show(id)).files).toContainEqual({ name: '__sent.txt', size: 4 });
-    await board(`detach ${id} __sent.txt`, 'Files');
+    expect((await show(id)).files).toContainEqual({ name: 'sent.txt', size: 4 });
+    await board(`detach ${id} sent.txt`, 'Files');
     await expect(call('board_update', { id, attach: '../.env' })).rejects.toMatchObject({ code: 'forbidden' });
     await board(`detach ${id} my notes.txt`, 'Files');
     expect(readdirSync(join(hub.botFolder(), 'board'))).toEqual([]);
@@ -231,6 +232,20 @@ describe('the board in a hub', () => {
     await board('use spare', 'spare');
     await board('drop spare', 'gone');
     await board('boards', 'main ✓');
+  });
+
+  test('an import reads what editors save, drops no field unseen, and keeps a user’s words a user’s', async () => {
+    const bring = (from) => hub.call('board_manage', { action: 'import', board: 'brought', ...from });
+    const path = join(hub.workspace, 'saved.json');
+    writeFileSync(path, '\ufeff{"tasks":[{"id":1,"title":"茶"}]}\r\n');
+    expect((await bring({ path })).imported).toBe(1);
+    await expect(bring({ data: { tasks: [{ id: 1, title: 'a', status: 'done' }] } })).rejects.toThrow('status');
+    const { ids } = await bring({ data: { tasks: [{ id: 1, title: 'a', assignee: null, fromUser: true }] } });
+    const shown = await call('board_show', { id: ids[1] });
+    expect(shown.runsAsUser).toBe('a user');
+    expect(detail().strict().parse(shown)).toEqual(shown);
+    const { tasks } = await hub.call('board_manage', { action: 'export', board: 'brought' });
+    expect(tasks.map(({ fromUser }) => fromUser)).toEqual([undefined, true]);
   });
 
   test('a long list goes on behind a button', async () => {

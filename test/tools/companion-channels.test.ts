@@ -29,7 +29,9 @@ test.each([
     model.on.reply = ({ memory, chat }) => `${chat.at(-1).text} ${memory[0].text}`;
     const answer = await chat.ask('who rows?', `who rows? ${text}`);
     await chat.ask('really?', 'really?', { mention: false, replyTo: answer.id });
-    await chat.ask('/forget', 'Erased 1 fact and 3 messages');
+    chat.say('/forget');
+    await chat.press('Erase');
+    await chat.sees('Erased 1 fact and 3 messages');
   } finally {
     await hub.close();
     model.close();

@@ -238,7 +238,14 @@ describe('remembering', () => {
     const digest = hold('digest');
     group.say('I like xylography', stranger);
     await digest.reached();
-    await group.as(stranger).ask('/forget', 'Erased 1 fact and 2 messages');
+    const theirs = group.as(stranger);
+    const question = await theirs.ask('/forget', 'cannot be undone');
+    // Somebody else's press erases nobody, and leaves the button.
+    await telegram.press(question, 'Erase', telegram.owner);
+    await theirs.sees('by itself');
+    expect(group.valid()).toHaveLength(2);
+    await theirs.press('Erase');
+    await theirs.sees('Erased 1 fact and 2 messages');
     digest.release();
     expect(await group.logs('digest', 3)).toMatchObject({ outcome: 'overtaken' });
     expect(group.valid()).toEqual(['Person 1001 likes tea.']);

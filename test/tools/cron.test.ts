@@ -86,6 +86,20 @@ describe('jobs in a running hub', () => {
     expect((await chat.ask('/cron', 'daily summary')).text.match(/J\d+/g)).toEqual([id]);
   });
 
+  test('the end of a time is not taken for the start of the text', async () => {
+    for (const time of ['2031-05-01 3:00 pm', '3:00 p.m.', '23:59 tomorrow', '23:59 UTC'])
+      await chat.ask(`/cron at ${time} call`, `“${time}” is not an exact time`);
+    for (const fields of ['0 0 9 * * *', '0 0 9 * * 1-5', '0 0 9 ? * MON-FRI'])
+      await chat.ask(`/cron add ${fields} call`, 'Use five fields');
+    await chat.ask('/cron in 1 hour and 30 minutes stretch', 'Scheduled');
+    await chat.ask('/cron in 2h 30 minutes of yoga', 'Scheduled');
+    await chat.ask('/cron at 2031-05-01 3:00 amend it', 'Scheduled');
+    const { jobs } = await mcp.call('cron_list');
+    expect(jobs.map(({ prompt }) => prompt)).toEqual(['stretch', '30 minutes of yoga', 'amend it']);
+    const [{ ms }] = hub.sql('SELECT next_at - planned_at AS ms FROM cron_jobs ORDER BY id');
+    expect(Math.round(ms / MINUTE)).toBe(90);
+  });
+
   test('a conversation has a cap', async () => {
     for (const prompt of 'abcd') await add({ prompt });
     await expect(add({ prompt: 'e' })).rejects.toMatchObject({ code: 'over_limit' });

@@ -1,8 +1,8 @@
 import { isAbsolute, join, relative } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { safeName, UniqueNames } from '../../src/core/file-names.ts';
 import { placeOf } from '../../src/tools/media/archives/unpack.ts';
-import { safeName, UniqueNames } from '../../src/tools/media/names.ts';
 import { cutAtPauses } from '../../src/tools/media/voice/chunks.ts';
 import { apiAuthorization, sha256, signedQuery } from '../../src/tools/media/voice/signing.ts';
 

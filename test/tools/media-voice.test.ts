@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
@@ -169,6 +169,21 @@ describeWith(['ffmpeg', 'ffprobe'], 'recordings', () => {
     await chat.ask('/stop', 'Stopped');
     await until(() => !existsSync(`/proc/${pid}`) || /\) Z/.test(readFileSync(`/proc/${pid}/stat`, 'utf8')));
     expect(asked()).toEqual([]);
+  });
+
+  test('the pieces that a killed hub left are removed at the next start', async () => {
+    const said = join(hub.folder, 'piece');
+    // It hangs the first time, until the test's folder or the note in it goes.
+    const hang = `[ -e ${said} ] && exec echo again; echo "$0" > ${said}; while [ -s ${said} ]; do sleep 0.1; done`;
+    configure({ command: ['sh', '-c', hang] });
+    chat.say(hub.model.script('Noted.').text, { file: { kind: 'audio', name: 'voice.flac', bytes: one } });
+    const piece = await until(() => existsSync(said) && readFileSync(said, 'utf8').trim());
+    await hub.kill();
+    writeFileSync(said, '');
+    expect(existsSync(piece)).toBe(true);
+    await hub.start();
+    await until(() => !existsSync(dirname(piece)));
+    await chat.sees('Noted.');
   });
 
   test('a transcript is only text: no command, no mention of a file, no markup', async () => {

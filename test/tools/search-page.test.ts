@@ -1,9 +1,11 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { SYSTEM_NETWORK } from '../../src/tools/search/network.ts';
 import { readPage } from '../../src/tools/search/page.ts';
+import { readable } from '../../src/tools/search/readable.ts';
 import { serveLoopback } from '../support/loopback.ts';
 
 /** Only ever handed to the dialer below, which connects to this test's own server whatever it is given. */
@@ -63,6 +65,20 @@ test('end tags may be left out, and a long page is read whole', async () => {
   expect((await read('http://site.example/')).content).toBe(Array(1000).fill(markdown).join('\n\n'));
 });
 
+test('a table keeps its caption, and a redirect its letters', async () => {
+  routes['/'] = [302, { location: Buffer.from('/茶').toString('latin1') }, ''];
+  routes['/%E8%8C%B6'] = [200, HTML, '<table><caption>In tonnes</caption><tr><th>x<tr><td>1<td>2</table>'];
+  expect((await read('http://site.example/')).content).toBe('In tonnes\n\n| x |  |\n| --- | --- |\n| 1 | 2 |');
+});
+
+test('other work goes on while a page is converted, and can stop it', async () => {
+  const stop = new AbortController();
+  const converting = readable('<p>a <b>b</b>'.repeat(300_000), new URL('http://site.example/'), stop.signal);
+  for (let turn = 0; turn < 3; turn++) await setImmediate();
+  stop.abort(new Error('stopped'));
+  await expect(converting).rejects.toThrow('stopped');
+});
+
 test('the declared encoding is honoured', async () => {
   routes['/'] = [
     200,
@@ -119,6 +135,7 @@ test.each([
   ['no text', [200, HTML, '<script>render()</script>']],
   ['too large', [200, { ...HTML, 'content-encoding': 'gzip' }, gzipSync(Buffer.alloc(6 << 20))]],
   ['too complex', [200, HTML, `${'<b>'.repeat(20_000)}deep`]],
+  ['too large', [200, HTML, `<base href="/${'a'.repeat(1e6)}/">${'<a href=b>c</a>'.repeat(1e5)}`]],
   ['could not be reached', [200, { ...HTML, 'content-encoding': 'gzip' }, 'not gzip']],
 ])('says plainly: %s', async (message, route) => {
   routes['/'] = route;

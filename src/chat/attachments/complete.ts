@@ -1,11 +1,11 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { FarhandError } from '../../core/errors.ts';
+import { UniqueNames } from '../../core/file-names.ts';
 import type { Attachment } from '../../core/inbound.ts';
 import { codeSpan, excerpt } from '../../core/markdown-text.ts';
 import type { Bot } from '../../tools/bot.ts';
-import { newInboxFolder } from '../../tools/media/inbox.ts';
-import { UniqueNames } from '../../tools/media/names.ts';
+import { newInboxFolder } from '../../tools/inbox.ts';
 import { feedsShell, reasonOf, tell, warn } from '../../tools/media/telling.ts';
 import type { Draft, Piece } from '../../turns/hooks.ts';
 import type { Turn } from '../../turns/turn.ts';

@@ -7,7 +7,7 @@ import type { Attachment } from '../../core/inbound.ts';
 import { swept } from '../../core/sweep.ts';
 import { MINUTE, unlessAborted } from '../../core/timing.ts';
 import type { Bot } from '../../tools/bot.ts';
-import { createFile } from '../../tools/media/inbox.ts';
+import { createFile } from '../../tools/inbox.ts';
 import { filesSection } from '../../tools/media/settings.ts';
 import { texts } from './texts.ts';
 

@@ -1,8 +1,8 @@
 import { open } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { fileTypeFromFile } from 'file-type';
+import { safeName } from '../../core/file-names.ts';
 import type { Attachment, MediaKind } from '../../core/inbound.ts';
-import { safeName } from '../../tools/media/names.ts';
 
 /** What a file is, going by its bytes. */
 export interface Identity {

@@ -3,10 +3,11 @@ import { constants, createReadStream, rmSync } from 'node:fs';
 import { copyFile, mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { safeName } from '../../core/file-names.ts';
 import type { Bot } from '../bot.ts';
 import type { CommandContext, ToolContext } from '../capability.ts';
 import { authorizeFile, folderOf } from '../files.ts';
-import { createFile, newInboxFolder } from '../media/inbox.ts';
+import { createFile, newInboxFolder } from '../inbox.ts';
 import { MAX_ITEMS } from './inputs.ts';
 import { idOf, type Task } from './model.ts';
 import { refusal } from './store.ts';
@@ -68,8 +69,7 @@ export async function receiveFiles(context: CommandContext): Promise<string[]> {
   }
   for (const attachment of sent) {
     requireSmall(bot, attachment.size ?? 0);
-    const name = attachment.name.replace(/[\p{Cc}/\\]|^\.+/gu, '_').slice(-80) || 'file';
-    const path = join(await newFolder(bot, cwd), name);
+    const path = join(await newFolder(bot, cwd), safeName(attachment.name));
     const source = await channel.download(attachment, signal);
     await pipeline(source, capped, (await createFile(path)).createWriteStream(), { signal });
     paths.push(path);

@@ -18,7 +18,7 @@ import { isNone, unquoted, type Verb, verb, wordsIn } from './verbs.ts';
 const PAGE = 20;
 const SHORTCUTS = 8;
 
-const manage = <Result>(context: CommandContext, input: z.input<typeof manageInput>) =>
+const manage = <Result>(context: CommandContext, input: z.input<ReturnType<typeof manageInput>>) =>
   context.call(boardManage, input) as Promise<Result>;
 
 /** `[state] [@assignee] [#label] [words]`. The More button adds `after:` and a cursor. */

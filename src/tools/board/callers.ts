@@ -1,18 +1,17 @@
 import type { Right } from '../../access/rights.ts';
 import { type Caller, seesWholeBot } from '../../turns/caller.ts';
+import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
+import { lineageOf } from '../lineage.ts';
 import { type Actor, MAIN_BOARD, ORIGIN } from './model.ts';
 import { dispatchOf, refusal, selectRuns } from './store.ts';
 
 /** What the board makes of a caller. */
 
-export const actorOf = ({ role, person, conversation, turn, tools }: Caller): Actor => ({
-  role,
-  person,
-  conversation: conversation.anchor,
-  turn: turn?.id,
-  tools,
-});
+export function actorOf(bot: Bot, caller: Caller): Actor {
+  const { role, person, conversation, turn, tools } = caller;
+  return { role, person, conversation: conversation.anchor, turn: turn?.id, tools, lineage: lineageOf(bot, caller) };
+}
 
 /** The chat whose limit a run counts against. Desktop agents and scripts share the home conversation, but no chat. */
 export const chatOf = (caller: Caller): number | undefined =>

@@ -1,11 +1,11 @@
 import { codeSpan, escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import { inWords } from '../../core/zones.ts';
 import { type Button, inRows, type Message } from '../../turns/outbox/message.ts';
 import type { Bot } from '../bot.ts';
-import { inWords } from '../cron/calendar.ts';
 import { chatTexts } from './chat-texts.ts';
 import type { statsOf } from './manage.ts';
 import { STATES, type State } from './model.ts';
-import type { Detail, Summary } from './views.ts';
+import type { Detail, Summary } from './outputs.ts';
 
 type Verb = keyof (typeof chatTexts)['en']['buttons'];
 

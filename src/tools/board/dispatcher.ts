@@ -130,7 +130,8 @@ export class Dispatcher {
   private async dispatch(task: Task, { by, worktree, timeoutMinutes: minutes }: Dispatch): Promise<void> {
     const { bot } = this;
     try {
-      await launch(bot, callerFor(bot, by), task, { dispatched: true, minutes, worktree, signal: this.stopping });
+      const caller = callerFor(bot, { ...by, lineage: { unattended: true } });
+      await launch(bot, caller, task, { dispatched: true, minutes, worktree, signal: this.stopping });
     } catch (error) {
       if (this.stopping.aborted) return;
       const { message } = failureOf(error);

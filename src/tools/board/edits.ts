@@ -5,6 +5,7 @@ import { actorOf, boardOf, inBoardTurn, ownTask, refuseInBoardTurn } from './cal
 import { settleDue } from './endings.ts';
 import { type addInput, type fields, MAX_ITEMS, type updateInput } from './inputs.ts';
 import { type Actor, type Details, idOf, PRIORITIES, type Task } from './model.ts';
+import type { Summary } from './outputs.ts';
 import {
   addComment,
   announce,
@@ -17,7 +18,7 @@ import {
   taskOf,
   waitingOn,
 } from './store.ts';
-import { type Summary, summaryOf } from './views.ts';
+import { summaryOf } from './views.ts';
 
 type Fields = Partial<z.output<typeof fields>>;
 
@@ -118,7 +119,7 @@ const startOf = async (bot: Bot, words?: string): Promise<number | null> =>
 export async function add(context: ToolContext, input: z.output<typeof addInput>): Promise<Summary> {
   const { bot, caller } = context;
   const { key } = input;
-  const actor = actorOf(caller);
+  const actor = actorOf(bot, caller);
   const task = blankTask(actor, boardOf(context, input.board));
   // A planner's tasks are stored from its answer, whole or not at all.
   if (!ownTask(context)) refuseInBoardTurn(context);
@@ -178,8 +179,8 @@ export async function update(context: ToolContext, input: z.output<typeof update
       if (task.state === 'ready' && waits) task.state = 'todo';
       else if (task.state === 'todo' && waited && !waits) task.state = 'ready';
       if (task.state === 'review' && 'review' in changes)
-        task.details.submittedBy = typeof task.details.review === 'string' ? actorOf(caller) : undefined;
-      return summaryOf(bot, save(bot, actorOf(caller), 'update', task, { changed }));
+        task.details.submittedBy = typeof task.details.review === 'string' ? actorOf(bot, caller) : undefined;
+      return summaryOf(bot, save(bot, actorOf(bot, caller), 'update', task, { changed }));
     });
   } catch (error) {
     if (copy) files?.removeStored(bot, copy.stored);

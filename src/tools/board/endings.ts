@@ -3,6 +3,7 @@ import type { Conversation } from '../../state/conversations.ts';
 import type { Button } from '../../turns/outbox/message.ts';
 import type { TurnRecord, TurnResult } from '../../turns/request.ts';
 import type { Bot } from '../bot.ts';
+import { lineageIn } from '../lineage.ts';
 import { type Actor, CLOCK, idOf, MAX_TEXT, ORIGIN, type Run, type Task } from './model.ts';
 import { closeRun, moveTask } from './moves.ts';
 import { dispatchOf, mustWait, nextDue, save, saveDispatch, selectRuns, selectTasks, taskOf } from './store.ts';
@@ -94,7 +95,12 @@ export function turnEnded(bot: Bot, { id, conversation, request }: TurnRecord, r
   const [run] = selectRuns(bot, 'id = ?', Number(request.origin.ref));
   if (!run) return;
   const { outcome, answer, problem } = result;
-  const actor = { ...request.by, conversation: run.conversation ?? conversation.anchor, turn: id };
+  const actor = {
+    ...request.by,
+    conversation: run.conversation ?? conversation.anchor,
+    turn: id,
+    lineage: lineageIn(request),
+  };
   if (run.endedAt) {
     if (outcome === 'done') answerAfterMove(bot, actor, run, answer);
   } else if (outcome === 'done') succeed(bot, actor, run, answer);

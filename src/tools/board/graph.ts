@@ -18,7 +18,10 @@ export const plannedTask = fields.omit({ startAt: true }).extend({
   needs: z.array(key).max(100).default([]),
 });
 
-export const exportedTask = plannedTask.extend({
+/** Strict, since a dropped `status` or `dependsOn` would make a finished or waiting task ready. */
+export const exportedTask = z.strictObject({
+  ...plannedTask.shape,
+  fromUser: z.boolean().optional(),
   state: z.enum(STATES).optional(),
   checked: z.array(z.int()).optional(),
   result: text.optional(),
@@ -49,9 +52,10 @@ export function tangled<Key>(links: Map<Key, Key[]>): Key[] {
 /** Reads `{tasks}` from JSON text or a value, and refuses anything that could not be stored whole. */
 export function parseGraph(bot: Bot, source: unknown, task: z.ZodType<Node>, most: number): Node[] {
   const refuse = (why: Parameters<typeof refusal>[2]) => refusal(bot, 'invalid_input', (t) => t.badGraph(why(t)));
-  let value = source;
+  let value: unknown;
   try {
-    if (typeof source === 'string') value = JSON.parse(source, (_key, inner) => inner ?? undefined);
+    const json = typeof source === 'string' ? source : JSON.stringify(source);
+    value = JSON.parse(json, (_key, inner) => inner ?? undefined);
   } catch {
     throw refuse((t) => t.notJson);
   }
@@ -91,6 +95,8 @@ export function storeGraph(bot: Bot, actor: Actor, board: string, nodes: Node[])
       task.doneAt = finished.has(node.id) ? (node.doneAt ?? task.createdAt) : null;
       Object.assign(task, { startAt, createdAt: node.createdAt ?? task.createdAt });
       Object.assign(task.details, { result, reason });
+      // A user's words do not become an owner's by way of a file.
+      if (node.fromUser) task.details.touchedBy ??= { conversation: actor.conversation };
       insertTask(bot, actor, task);
       for (const { author, text, at } of comments) addComment(bot, task, author, text, at);
       return { node, task };

@@ -2,10 +2,10 @@ import { messageOf } from '../../core/errors.ts';
 import type { Bot } from '../bot.ts';
 import type { Capability } from '../capability.ts';
 import { turnEnded } from './endings.ts';
+import { resources } from './resources.ts';
 import { MIGRATIONS } from './schema.ts';
 import { dispatchingBoards, nextDue } from './store.ts';
 import * as tools from './tools.ts';
-import { resources } from './views.ts';
 
 const hasWorkInHand = (bot: Bot): boolean =>
   nextDue(bot) !== undefined ||

@@ -66,49 +66,54 @@ export const claimInput = z.object({
 
 export const runInput = z.object({ id, worktree: z.boolean().optional(), wait: z.boolean().optional(), revision });
 
-const limit = z.int().min(0).max(10_000).optional();
+/** Only people use the rest, so it is built when they do. */
 
-export const settingsInput = z.object({
-  board,
-  limits: z.strictObject({ global: limit, assignee: limit, conversation: limit }).optional(),
-  dispatch: z
-    .strictObject({
-      on: z.boolean(),
-      retries: z.int().min(0).max(10),
-      retrySeconds: z.number().min(0).max(86_400),
-      timeoutMinutes: z.number().positive().max(10_080),
-      breaker: z.int().min(1).max(100),
-      worktree: z.boolean(),
-    })
-    .partial()
-    .optional(),
-});
+const limit = () => z.int().min(0).max(10_000).optional();
 
-export const workspaceInput = z.object({
-  id,
-  folder: z.string().max(4096).optional().describe('Where it runs or, with worktree, the repository'),
-  worktree: z.boolean().optional(),
-  branch: name.optional(),
-});
+export const settingsInput = () =>
+  z.object({
+    board,
+    limits: z.strictObject({ global: limit(), assignee: limit(), conversation: limit() }).optional(),
+    dispatch: z
+      .strictObject({
+        on: z.boolean(),
+        retries: z.int().min(0).max(10),
+        retrySeconds: z.number().min(0).max(86_400),
+        timeoutMinutes: z.number().positive().max(10_080),
+        breaker: z.int().min(1).max(100),
+        worktree: z.boolean(),
+      })
+      .partial()
+      .optional(),
+  });
 
-export const manageInput = z.object({
-  action: z.enum([
-    'stats',
-    'use',
-    'drop',
-    'recover',
-    'delete',
-    'trust',
-    'files',
-    'export',
-    'import',
-    'check',
-    'repair',
-  ]),
-  id: id.optional().describe('For delete, trust and files'),
-  board,
-  minutes: z.number().min(0).default(15).describe('For recover: how long a run has been silent'),
-  data: z.unknown().optional().describe('For import: an export'),
-  path: z.string().max(4096).optional().describe('For import: a file that holds one'),
-  revision,
-});
+export const workspaceInput = () =>
+  z.object({
+    id,
+    folder: z.string().max(4096).optional().describe('Where it runs or, with worktree, the repository'),
+    worktree: z.boolean().optional(),
+    branch: name.optional(),
+  });
+
+export const manageInput = () =>
+  z.object({
+    action: z.enum([
+      'stats',
+      'use',
+      'drop',
+      'recover',
+      'delete',
+      'trust',
+      'files',
+      'export',
+      'import',
+      'check',
+      'repair',
+    ]),
+    id: id.optional().describe('For delete, trust and files'),
+    board,
+    minutes: z.number().min(0).default(15).describe('For recover: how long a run has been silent'),
+    data: z.unknown().optional().describe('For import: an export'),
+    path: z.string().max(4096).optional().describe('For import: a file that holds one'),
+    revision,
+  });

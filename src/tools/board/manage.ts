@@ -94,10 +94,13 @@ function drop(bot: Bot, board: string): void {
   for (const { key, value } of store.list('use:')) if (value === board) store.delete(key);
 }
 
-export async function manage(context: ToolContext, input: z.output<typeof manageInput>): Promise<ToolResult> {
+export async function manage(
+  context: ToolContext,
+  input: z.output<ReturnType<typeof manageInput>>,
+): Promise<ToolResult> {
   const { bot, caller } = context;
   const { action } = input;
-  const actor = actorOf(caller);
+  const actor = actorOf(bot, caller);
   const board = boardOf(context, input.board);
   const task = () => taskOf(bot, input.id ?? '', input.revision);
   if (action !== 'use' && action !== 'import') requireBoard(bot, board);

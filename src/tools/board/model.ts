@@ -1,4 +1,5 @@
 import type { Person, Requester } from '../../core/people.ts';
+import type { Lineage } from '../lineage.ts';
 
 export const STATES = ['triage', 'todo', 'ready', 'running', 'review', 'blocked', 'done', 'archived'] as const;
 export type State = (typeof STATES)[number];
@@ -49,6 +50,8 @@ export interface Actor extends Requester {
   turn?: number;
   /** A token's scopes. */
   tools?: string[];
+  /** It holds for a review of their work too. */
+  lineage?: Lineage;
 }
 
 /** The hub itself, as when a date arrives. */

@@ -23,7 +23,7 @@ export async function plan(context: ToolContext, goal: string, named?: string) {
   requireBoardName(bot, board);
   bot.requireHub();
   const side = bot.conversations.side(caller.conversation, { inherit: true });
-  const { path, modeCap } = caller.turn?.request ?? {};
+  const actor = actorOf(bot, caller);
 
   async function ask(text: string): Promise<string> {
     const request = {
@@ -32,8 +32,7 @@ export async function plan(context: ToolContext, goal: string, named?: string) {
       text,
       awaited: true,
       once: true,
-      path,
-      modeCap,
+      ...actor.lineage,
     };
     const { done } = bot.turns.submit(side, { ...request, show: 'none' }, { signal, seat: caller.seat });
     const { outcome, answer, problem } = await (caller.turn?.waiting(done) ?? done);
@@ -46,7 +45,7 @@ export async function plan(context: ToolContext, goal: string, named?: string) {
     const answer = await ask(prompt);
     try {
       const nodes = parseGraph(bot, jsonIn(answer), plannedTask, MAX_TASKS);
-      return { tasks: storeGraph(bot, actorOf(caller), board, nodes).map((task) => summaryOf(bot, task)) };
+      return { tasks: storeGraph(bot, actor, board, nodes).map((task) => summaryOf(bot, task)) };
     } catch (error) {
       if (!(error instanceof FarhandError)) throw error;
       if (attempt === 2) throw refusal(bot, 'failed', (t) => t.badPlan(messageOf(error)));

@@ -22,10 +22,10 @@ export function move(context: ToolContext, input: z.output<typeof moveInput>) {
     if (held !== undefined && held !== openRun(bot, task)?.id)
       throw refusal(bot, 'conflict', (t) => t.runOver(idOf(task.id), held));
     if (input.move === 'start') {
-      const run = startRun(bot, actorOf(caller), task, { kind: 'manual', conversation: chatOf(caller) });
+      const run = startRun(bot, actorOf(bot, caller), task, { kind: 'manual', conversation: chatOf(caller) });
       return { ...summaryOf(bot, task), run };
     }
-    const promoted = moveTask(bot, actorOf(caller), task, input.move, input.note || undefined);
+    const promoted = moveTask(bot, actorOf(bot, caller), task, input.move, input.note || undefined);
     return { ...summaryOf(bot, task), promoted: promoted.length ? promoted : undefined };
   });
 }
@@ -52,7 +52,7 @@ export function claim(context: ToolContext, { id, assignee, minutes, board: name
     const holder = task.assignee;
     if (holder && holder.toLowerCase() !== assignee.toLowerCase())
       throw refusal(bot, 'conflict', (t) => t.assignedElsewhere(idOf(task.id), holder));
-    const run = startRun(bot, actorOf(caller), task, {
+    const run = startRun(bot, actorOf(bot, caller), task, {
       kind: 'claim',
       assignee,
       minutes,

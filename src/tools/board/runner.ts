@@ -61,7 +61,7 @@ export async function launch(
   const folder = await folderFor(bot, caller, seen, options.worktree);
   const cwd = folder ?? bot.sessions.folderOf(bot.conversations.fresh(caller.conversation)).cwd;
   const prompt = runPrompt(brief, { files: await handOver(bot, seen, cwd), peer: !!peer, folder });
-  const actor = actorOf(caller);
+  const actor = actorOf(bot, caller);
   options.signal?.throwIfAborted();
 
   const { run, turn } = bot.db.transaction(() => {
@@ -72,7 +72,6 @@ export async function launch(
     if (peer) return { run };
     const side = bot.conversations.side(caller.conversation, { inherit: true, title: idOf(task.id) });
     if (folder) bot.conversations.prefer(side.id, { workspace: folder });
-    const { path, modeCap } = caller.turn?.request ?? {};
     const turn = bot.turns.submit(
       bot.conversations.fresh(side),
       {
@@ -81,8 +80,7 @@ export async function launch(
         text: prompt,
         show: 'none',
         once: true,
-        path,
-        modeCap,
+        ...actor.lineage,
       },
       { label: idOf(task.id) },
     );

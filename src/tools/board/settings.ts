@@ -6,13 +6,16 @@ import { dispatchOf, limitsOf, requireBoard, saveDispatch } from './store.ts';
 
 const DISPATCH = { on: false, retries: 2, retrySeconds: 30, timeoutMinutes: 60, breaker: 5, worktree: false };
 
-export function configure(context: ToolContext, { limits, dispatch, board: named }: z.output<typeof settingsInput>) {
+export function configure(
+  context: ToolContext,
+  { limits, dispatch, board: named }: z.output<ReturnType<typeof settingsInput>>,
+) {
   const { bot, caller } = context;
   const board = boardOf(context, named);
   requireBoard(bot, board);
   if (limits || dispatch) {
     bot.db.transaction(() => {
-      const by = actorOf(caller);
+      const by = actorOf(bot, caller);
       const old = dispatchOf(bot, board);
       if (limits) bot.store('board').set('limits', { ...limitsOf(bot), ...limits });
       if (dispatch) {

@@ -5,8 +5,9 @@ import { boardOf, inBoardTurn, ownTask, rightOn } from './callers.ts';
 import { settleDue } from './endings.ts';
 import * as inputs from './inputs.ts';
 import { MOVES, numberOf, STATES } from './model.ts';
+import { detail, summary } from './outputs.ts';
 import { boardNames, countsOf, dispatchOf, findTask, limitsOf, requireBoard, taskOf } from './store.ts';
-import { type Detail, detailOf, listTasks, summarySchema } from './views.ts';
+import { detailOf, listTasks } from './views.ts';
 
 /** Loads a module on its first use. Asking the loader again on every call would cost more than most calls do. */
 function lazy<Module>(load: () => Promise<Module>): () => Promise<Module> {
@@ -21,7 +22,7 @@ export const boardAdd = defineTool({
   description:
     'Add a durable task. needs: ids it waits for. review: true, or a reviewer. startAt: ISO time or "2h". A repeated key adds nothing.',
   input: inputs.addInput,
-  output: summarySchema,
+  output: z.lazy(summary),
   right: (input, context) =>
     input.state === 'triage' || inBoardTurn(context) ? 'change' : rightOn(context, boardOf(context, input.board)),
   effect: 'add',
@@ -33,12 +34,14 @@ export const boardList = defineTool({
   name: 'board_list',
   description: 'List tasks, with counts by state. overview adds the boards, legal moves and limits.',
   input: inputs.listInput,
-  output: z.looseObject({
-    board: z.string(),
-    tasks: z.array(summarySchema),
-    counts: z.record(z.enum(STATES), z.number()),
-    nextCursor: z.string().optional(),
-  }),
+  output: z.lazy(() =>
+    z.looseObject({
+      board: z.string(),
+      tasks: z.array(summary()),
+      counts: z.record(z.enum(STATES), z.number()),
+      nextCursor: z.string().optional(),
+    }),
+  ),
   right: 'use',
   effect: 'read',
   handler(input, context) {
@@ -57,7 +60,7 @@ export const boardShow = defineTool({
   name: 'board_show',
   description: 'Read a task (B1, B2, …) with its comments and runs.',
   input: z.object({ id: inputs.id, page: z.int().min(1).optional() }),
-  output: z.custom<Detail>(),
+  output: z.lazy(detail),
   right: 'use',
   effect: 'read',
   handler({ id, page }, { bot }) {
@@ -73,7 +76,7 @@ export const boardUpdate = defineTool({
   description:
     'Edit or comment on a task. "" clears a field; lists are replaced unless append. check: an item’s number. attach: a path.',
   input: inputs.updateInput,
-  output: summarySchema,
+  output: z.lazy(summary),
   right(input, context) {
     const task = findTask(context.bot, input.id);
     // Whoever may lift a gate may pass it.
@@ -88,7 +91,7 @@ export const boardMove = defineTool({
   name: 'board_move',
   description: 'Change a task’s state. note: the result or reason. A stale run or revision is refused.',
   input: inputs.moveInput,
-  output: summarySchema.extend({ run: z.number().optional(), promoted: z.array(z.string()).optional() }),
+  output: z.lazy(() => summary().extend({ run: z.number().optional(), promoted: z.array(z.string()).optional() })),
   right({ id, move }, context) {
     if (move === 'approve') return 'reach';
     const mayLeadToRun = ['ready', 'todo', 'done'].includes(MOVES[move].to) && ownTask(context) !== numberOf(id);
@@ -102,7 +105,7 @@ export const boardClaim = defineTool({
   name: 'board_claim',
   description: 'Take a task, or the next ready one, to do yourself. It lapses unless board_move sends a heartbeat.',
   input: inputs.claimInput,
-  output: summarySchema.extend({ run: z.number(), expiresAt: z.string().optional() }),
+  output: z.lazy(() => summary().extend({ run: z.number(), expiresAt: z.string().optional() })),
   right: 'change',
   effect: 'add',
   returnsData: true,
@@ -113,7 +116,9 @@ export const boardRun = defineTool({
   name: 'board_run',
   description: 'Have a task done by its assignee if that is a peer, else by this bot in a new session.',
   input: inputs.runInput,
-  output: summarySchema.extend({ run: z.number(), result: z.string().optional(), reason: z.string().optional() }),
+  output: z.lazy(() =>
+    summary().extend({ run: z.number(), result: z.string().optional(), reason: z.string().optional() }),
+  ),
   right: 'reach',
   effect: 'destroy',
   openWorld: true,
@@ -124,7 +129,7 @@ export const boardPlan = defineTool({
   name: 'board_plan',
   description: 'Have this bot turn a goal into dependent tasks.',
   input: z.object({ goal: inputs.text.min(1), board: inputs.board }),
-  output: z.object({ tasks: z.array(summarySchema) }),
+  output: z.lazy(() => z.object({ tasks: z.array(summary()) })),
   right: 'reach',
   effect: 'add',
   openWorld: true,
@@ -135,8 +140,10 @@ export const boardPlan = defineTool({
 export const boardSettings = defineTool({
   name: 'board_settings',
   description: 'Read or change the limits on running tasks (0 is none), and a board’s automatic dispatch.',
-  input: inputs.settingsInput,
-  output: inputs.settingsInput.required(),
+  get input() {
+    return inputs.settingsInput();
+  },
+  output: z.lazy(() => inputs.settingsInput().required()),
   right: ({ limits, dispatch }) => (limits || dispatch ? 'admin' : 'use'),
   effect: 'destroy',
   forPeople: true,
@@ -146,8 +153,10 @@ export const boardSettings = defineTool({
 export const boardWorkspace = defineTool({
   name: 'board_workspace',
   description: 'Choose the folder or git worktree in which a task runs. With only an id, the choice is cleared.',
-  input: inputs.workspaceInput,
-  output: summarySchema,
+  get input() {
+    return inputs.workspaceInput();
+  },
+  output: z.lazy(summary),
   // An engine loads the hooks of a chosen folder.
   right: 'admin',
   effect: 'destroy',
@@ -155,7 +164,7 @@ export const boardWorkspace = defineTool({
   handler: async (input, context) => (await import('./workspace.ts')).chooseWorkspace(context, input),
 });
 
-const MANAGING: Record<z.output<typeof inputs.manageInput>['action'], Right> = {
+const MANAGING: Record<z.output<ReturnType<typeof inputs.manageInput>>['action'], Right> = {
   stats: 'use',
   files: 'use',
   export: 'use',
@@ -173,8 +182,10 @@ export const boardManage = defineTool({
   name: 'board_manage',
   description:
     'Statistics; use (pick or make) or drop a board; recover silent runs; delete an archived task; trust a task that a user changed; send a task’s files; export; import; check; repair.',
-  input: inputs.manageInput,
-  output: z.looseObject({}),
+  get input() {
+    return inputs.manageInput();
+  },
+  output: z.lazy(() => z.looseObject({})),
   right: ({ action }) => MANAGING[action],
   effect: 'destroy',
   forPeople: true,

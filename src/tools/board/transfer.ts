@@ -23,6 +23,7 @@ function exported(bot: Bot, task: Task) {
     ...{ assignee: task.assignee, description, acceptance, labels, review, result, reason },
     checklist: checklist?.map(({ text }) => text),
     checked: checklist?.flatMap(({ done }, i) => (done ? [i + 1] : [])),
+    fromUser: task.details.touchedBy && true,
     parent: task.parent && idOf(task.parent),
     needs: needs.map((row) => idOf(row.needs)),
     comments: comments.map((comment) => ({ ...comment, at: isoOf(comment.at) })),
@@ -40,13 +41,13 @@ export function exportBoard(bot: Bot, board: string): { board: string; tasks: ob
 async function read(context: ToolContext, given: string): Promise<string> {
   const { path, size } = await authorizeFile(context, 'board_manage', given);
   requireSmall(context.bot, size);
-  return readFile(path, 'utf8');
+  return new TextDecoder().decode(await readFile(path));
 }
 
 /** Adds to the board, and gives each task's new id by its old one. */
 export async function importBoard(context: ToolContext, board: string, from: { data?: unknown; path?: string }) {
   const { bot, caller } = context;
   const nodes = parseGraph(bot, from.path ? await read(context, from.path) : from.data, exportedTask, MAX_TASKS);
-  const tasks = storeGraph(bot, actorOf(caller), board, nodes);
+  const tasks = storeGraph(bot, actorOf(bot, caller), board, nodes);
   return { board, imported: tasks.length, ids: Object.fromEntries(tasks.map(({ id }, i) => [nodes[i]?.id, idOf(id)])) };
 }

@@ -1,29 +1,12 @@
-import * as z from 'zod';
 import type { Bot } from '../bot.ts';
-import type { Resources } from '../capability.ts';
-import { settleDue } from './endings.ts';
-import { idOf, isoOf, movesFrom, PRIORITIES, STATES, type State, type Task, URI_PREFIX } from './model.ts';
-import { findTask, refusal, selectRuns, selectTasks, waitingOn } from './store.ts';
+import { idOf, isoOf, movesFrom, PRIORITIES, type State, type Task } from './model.ts';
+import type { Detail, Summary } from './outputs.ts';
+import { refusal, selectRuns, selectTasks, waitingOn } from './store.ts';
+import { texts } from './texts.ts';
 
 /** Comments and runs on one page of a task. */
 const HISTORY_PAGE = 10;
 const MAX_LINKS = 100;
-
-const maybe = z.string().optional();
-const words = z.array(z.string());
-
-export const summarySchema = z.object({
-  id: z.string(),
-  title: z.string(),
-  state: z.enum(STATES),
-  priority: z.enum(PRIORITIES),
-  revision: z.number(),
-  assignee: maybe,
-  labels: words.optional(),
-  startAt: maybe,
-  waitingOn: words.optional(),
-});
-export type Summary = z.output<typeof summarySchema>;
 
 export function summaryOf(bot: Bot, task: Task): Summary {
   const waiting = task.doneAt || task.state === 'ready' ? [] : waitingOn(bot, task);
@@ -40,7 +23,7 @@ export function summaryOf(bot: Bot, task: Task): Summary {
   };
 }
 
-export function detailOf(bot: Bot, task: Task, page = 1) {
+export function detailOf(bot: Bot, task: Task, page = 1): Detail {
   const { db } = bot;
   const { description, acceptance = [], checklist = [], review, reason, result, workspace, touchedBy } = task.details;
   const ids = (sql: string) => db.all<{ id: number }>(`${sql} LIMIT ${MAX_LINKS}`, task.id).map(({ id }) => idOf(id));
@@ -79,13 +62,12 @@ export function detailOf(bot: Bot, task: Task, page = 1) {
       endedAt: isoOf(run.endedAt),
     })),
     nextPage: Math.max(runs.length, comments.length) > HISTORY_PAGE ? page + 1 : undefined,
-    runsAsUser: touchedBy && (touchedBy.person?.name ?? '?'),
+    runsAsUser: touchedBy && (touchedBy.person?.name ?? texts[bot.locale].someUser),
     source: source && (source.title ?? source.key),
     createdAt: isoOf(task.createdAt),
     updatedAt: isoOf(task.updatedAt),
   };
 }
-export type Detail = ReturnType<typeof detailOf>;
 
 /** Work in hand comes first, so that the first page is the one that matters. */
 const LIST_ORDER: State[] = ['running', 'review', 'blocked', 'ready', 'todo', 'triage', 'done'];
@@ -131,22 +113,3 @@ export function listTasks(bot: Bot, board: string, filter: Filter): { tasks: Sum
     nextCursor: last && `${columns.indexOf(last.state)}:${last.doneAt ? -last.doneAt : last.priority}:${last.id}`,
   };
 }
-
-const RESOURCE_PAGE = 100;
-
-export const resources: Resources = {
-  prefix: URI_PREFIX,
-  list(bot, cursor) {
-    const tasks = selectTasks(bot, `id > ? ORDER BY id LIMIT ${RESOURCE_PAGE + 1}`, Number(cursor) || 0);
-    const page = tasks.slice(0, RESOURCE_PAGE);
-    return {
-      resources: page.map(({ id, title }) => ({ uri: URI_PREFIX + idOf(id), name: `${idOf(id)} ${title}` })),
-      nextCursor: tasks.length > RESOURCE_PAGE ? String(page.at(-1)?.id) : undefined,
-    };
-  },
-  read(bot, uri) {
-    settleDue(bot);
-    const task = findTask(bot, uri.slice(URI_PREFIX.length));
-    return task && detailOf(bot, task);
-  },
-};

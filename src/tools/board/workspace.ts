@@ -1,9 +1,7 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type * as z from 'zod';
 import { isOwnFile, realPath } from '../../access/paths.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -15,15 +13,16 @@ import { folderOf } from '../files.ts';
 import { actorOf } from './callers.ts';
 import type { workspaceInput } from './inputs.ts';
 import { idOf, type Task } from './model.ts';
+import type { Summary } from './outputs.ts';
 import { refusal, save, taskOf } from './store.ts';
-import { type Summary, summaryOf } from './views.ts';
+import { summaryOf } from './views.ts';
 
 export function requireFolder(bot: Bot, folder: string): void {
   if (!existsSync(folder) || !statSync(folder).isDirectory())
     throw refusal(bot, 'not_found', (t) => t.noFolder(excerpt(folder, 300)));
 }
 
-export function chooseWorkspace(context: ToolContext, input: z.output<typeof workspaceInput>): Summary {
+export function chooseWorkspace(context: ToolContext, input: z.output<ReturnType<typeof workspaceInput>>): Summary {
   const { bot, caller } = context;
   const { worktree = !!input.branch, branch } = input;
   const folder = input.folder ? realPath(folderOf(context), input.folder) : undefined;
@@ -34,15 +33,12 @@ export function chooseWorkspace(context: ToolContext, input: z.output<typeof wor
   return bot.db.transaction(() => {
     const task = taskOf(bot, input.id);
     task.details.workspace = folder || worktree ? { folder, worktree, branch } : undefined;
-    return summaryOf(bot, save(bot, actorOf(caller), 'update', task, { changed: ['workspace'] }));
+    return summaryOf(bot, save(bot, actorOf(bot, caller), 'update', task, { changed: ['workspace'] }));
   });
 }
 
 /** A repository's hooks would run outside every approval, so they are off. */
-const git = (repository: string, ...args: string[]) =>
-  promisify(execFile)('git', ['-C', repository, '-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=', ...args], {
-    timeout: 10 * MINUTE,
-  });
+const WITHOUT_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor='];
 
 /** Made on the first run and kept, with its branch, so that a later run goes on with the same work. */
 export async function worktreeFor(bot: Bot, task: Task, repository: string): Promise<string> {
@@ -51,14 +47,16 @@ export async function worktreeFor(bot: Bot, task: Task, repository: string): Pro
   const source = createHash('sha1').update(`${repository}\0${branch}`).digest('hex').slice(0, 8);
   const folder = join(bot.paths.folder, 'worktrees', `${id}-${source}`);
   if (existsSync(join(folder, '.git'))) return folder;
+  const { ProgramFailed, runProgram } = await import('../programs.ts');
+  const git = (...args: string[]) => runProgram(bot, ['git', '-C', repository, ...WITHOUT_HOOKS, ...args], 10 * MINUTE);
   try {
-    const { stdout: known } = await git(repository, 'branch', '--list', branch);
-    const { stdout: registered } = await git(repository, 'worktree', 'list', '--porcelain');
+    const known = await git('branch', '--list', branch);
+    const registered = await git('worktree', 'list', '--porcelain');
     // Git remembers a worktree whose folder was removed by hand.
     const force = registered.includes(`worktree ${realPath(folder, '.')}\n`) ? ['--force'] : [];
-    await git(repository, 'worktree', 'add', ...force, ...(known ? [folder, branch] : ['-b', branch, folder, 'HEAD']));
+    await git('worktree', 'add', ...force, ...(known ? [folder, branch] : ['-b', branch, folder, 'HEAD']));
   } catch (error) {
-    const why = messageOf(error).trim().split('\n').at(-1) ?? '';
+    const why = (error instanceof ProgramFailed ? error.complaint : messageOf(error)).trim().split('\n').at(-1) ?? '';
     throw refusal(bot, 'failed', (t) => t.gitFailed(repository, `${excerpt(why, 200)}.`));
   }
   return folder;

@@ -8,18 +8,19 @@ export const PLACEHOLDER = /\{\{\s*([\w-]+)\s*\}\}/g;
 export const peerName = z.string().trim().toLowerCase().min(1).max(200);
 export const peerNames = z.array(peerName).max(MAX_PEERS);
 
-const stage = z.strictObject({
-  name: z.string().regex(/^(?!(task|item|max)$)[\w-]{1,40}$/, 'must be one word other than task, item and max'),
-  role: peerName,
-  prompt: z.string().min(1),
-  /** Its answer is a JSON array of strings. */
-  list: z.boolean().optional(),
-  /** It runs once for each item of this list stage, side by side. */
-  each: z.string().optional(),
-  /** It judges an earlier stage, whose role gets `prompt` until the verdict is a pass or the rounds are used up. */
-  revise: z.strictObject({ stage: z.string(), prompt: z.string().min(1) }).optional(),
-});
-export type Stage = z.output<typeof stage>;
+const stage = () =>
+  z.strictObject({
+    name: z.string().regex(/^(?!(task|item|max)$)[\w-]{1,40}$/, 'must be one word other than task, item and max'),
+    role: peerName,
+    prompt: z.string().min(1),
+    /** Its answer is a JSON array of strings. */
+    list: z.boolean().optional(),
+    /** It runs once for each item of this list stage, side by side. */
+    each: z.string().optional(),
+    /** It judges an earlier stage, whose role gets `prompt` until the verdict is a pass or the rounds are used up. */
+    revise: z.strictObject({ stage: z.string(), prompt: z.string().min(1) }).optional(),
+  });
+export type Stage = z.output<ReturnType<typeof stage>>;
 
 function problemOf({ name, prompt, list, each, revise }: Stage, earlier: Stage[]): string | undefined {
   const before = (wanted: string) => earlier.find((other) => other.name === wanted);
@@ -36,13 +37,14 @@ function problemOf({ name, prompt, list, each, revise }: Stage, earlier: Stage[]
   return undefined;
 }
 
-const crew = z.strictObject({ stages: z.array(stage).min(1).max(20) }).superRefine(({ stages }, check) => {
-  for (const [index, each] of stages.entries()) {
-    const message = problemOf(each, stages.slice(0, index));
-    if (message) check.addIssue({ code: 'custom', path: ['stages', index], message });
-  }
-});
-export type Crew = z.output<typeof crew>;
+const crew = () =>
+  z.strictObject({ stages: z.array(stage()).min(1).max(20) }).superRefine(({ stages }, check) => {
+    for (const [index, each] of stages.entries()) {
+      const message = problemOf(each, stages.slice(0, index));
+      if (message) check.addIssue({ code: 'custom', path: ['stages', index], message });
+    }
+  });
+export type Crew = z.output<ReturnType<typeof crew>>;
 
 const schema = z.strictObject({
   peers: z
@@ -69,7 +71,7 @@ const schema = z.strictObject({
       maxRevisionRounds: z.int().min(0).max(10).default(2),
     })
     .prefault({}),
-  crews: z.record(peerName, crew).default({}),
+  crews: z.record(peerName, z.lazy(crew)).default({}),
 });
 export type BusConfig = z.output<typeof schema>;
 

@@ -2,6 +2,7 @@ import { FarhandError } from '../../core/errors.ts';
 import type { Conversation } from '../../state/conversations.ts';
 import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
+import { lineageOf } from '../lineage.ts';
 import { configOf } from './config.ts';
 import type { Peer } from './peers.ts';
 import { eraOf } from './shared.ts';
@@ -15,7 +16,7 @@ const botOf = (stop: string) => stop.slice(0, stop.indexOf('#'));
 /** The call path that the peer's turn gets. It throws for a loop, and for a hop past any `maxDepth` on the way. */
 export function pathTo({ bot, caller, locale }: ToolContext, peer: Peer): string[] {
   const t = texts[locale];
-  const path = [...(caller.turn?.request.path ?? []), stopOf(bot, caller.conversation)];
+  const path = [...(lineageOf(bot, caller).path ?? []), stopOf(bot, caller.conversation)];
   const bots = path.map(botOf);
   const loops =
     peer.kind === 'topic'

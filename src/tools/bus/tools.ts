@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { defineTool } from '../capability.ts';
 import { hasBus } from './config.ts';
-import { askInput, crewInput, listInput, outcome, topicsInput, topicsView, verifyInput } from './shapes.ts';
+import { askInput, crewInput, listInput, outcome, steps, topicsInput, topicsView, verifyInput } from './shapes.ts';
 import { RUN_STATES } from './store.ts';
 
 const delegating = {
@@ -21,10 +21,12 @@ export const busPeers = defineTool({
   name: 'bus_peers',
   description: 'List the agents that you can ask (other bots, this group’s named topics) and the crews.',
   input: z.object({}),
-  output: z.object({
-    peers: z.array(z.object({ name: z.string(), kind: z.enum(['bot', 'topic']), engine: z.string() })),
-    crews: z.array(z.string()),
-  }),
+  output: z.lazy(() =>
+    z.object({
+      peers: z.array(z.object({ name: z.string(), kind: z.enum(['bot', 'topic']), engine: z.string() })),
+      crews: z.array(z.string()),
+    }),
+  ),
   right: 'use',
   effect: 'read',
   available: hasBus,
@@ -35,7 +37,9 @@ export const busTopics = defineTool({
   ...managing,
   name: 'bus_topics',
   description: 'Show or change which topics of this group are peers, and their parts in its workflows.',
-  input: topicsInput,
+  get input() {
+    return topicsInput();
+  },
   output: topicsView,
   right: (input) => (Object.keys(input).length ? 'change' : 'use'),
   effect: 'destroy',
@@ -47,17 +51,19 @@ export const busRuns = defineTool({
   name: 'bus_runs',
   description: 'List the latest runs of the bus; or one run, with what its stages have finished.',
   input: z.object({ run: run.optional() }),
-  output: z.object({
-    runs: z.array(
-      z.object({
-        id: z.number(),
-        workflow: z.string(),
-        state: z.enum(RUN_STATES),
-        words: z.string(),
-        results: outcome.shape.results,
-      }),
-    ),
-  }),
+  output: z.lazy(() =>
+    z.object({
+      runs: z.array(
+        z.object({
+          id: z.number(),
+          workflow: z.string(),
+          state: z.enum(RUN_STATES),
+          words: z.string(),
+          results: steps(),
+        }),
+      ),
+    }),
+  ),
   effect: 'read',
   handler: async (input, context) => (await history()).listRuns(context, input.run),
 });
@@ -67,7 +73,7 @@ export const busStop = defineTool({
   name: 'bus_stop',
   description: 'Stop a run of the bus and every turn under it. Finished stages are kept.',
   input: z.object({ run }),
-  output: z.object({ stopped: z.boolean() }),
+  output: z.lazy(() => z.object({ stopped: z.boolean() })),
   effect: 'destroy',
   handler: async (input, context) => (await history()).stop(context, input.run),
 });

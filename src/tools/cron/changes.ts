@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { APPROVAL_MODES } from '../../core/engine.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { samePerson } from '../../core/people.ts';
-import { type Caller, requesterOf } from '../../turns/caller.ts';
+import { requesterOf } from '../../turns/caller.ts';
 import type { Turn } from '../../turns/turn.ts';
 import type { ToolContext } from '../capability.ts';
+import { lineageOf, stricter } from '../lineage.ts';
 import { targetOf } from '../target.ts';
 import { upcoming } from './calendar.ts';
 import { deliver, runnerOf } from './firing.ts';
@@ -18,14 +18,6 @@ type Fields = Partial<When & Pick<Job, 'prompt' | 'deliveryMode' | 'sessionMode'
 type Draft = Omit<Job, 'id'> & { id?: number };
 
 const isRun = ({ request }: Turn) => request.origin.kind === 'cron';
-
-/** Whether a job, rather than a person, is behind a call: its own turn, a peer that it asked, or the CLI in its shell. */
-function unattended({ turn, seat, inEngine }: Caller): boolean {
-  const running = () => seat.bot.turns.open().filter((each) => isRun(each) && each.startedAt !== undefined);
-  if (!turn) return !!inEngine && running().length > 0;
-  if (isRun(turn) || turn.request.origin.kind === 'unprompted') return true;
-  return running().some(({ conversation }) => conversation.id === seat.conversation.id);
-}
 
 /** A user controls only the jobs that they made as a user, so none of their words reach an owner's turn. */
 function ownJob(which: Which, context: ToolContext): Job {
@@ -41,7 +33,7 @@ async function authorize(tool: string, job: Draft, context: ToolContext): Promis
   const { bot, caller, locale } = context;
   const t = texts[locale];
   const agent = job.deliveryMode === 'agent';
-  if ((agent || job.cron) && unattended(caller)) throw new FarhandError('forbidden', t.unattended);
+  if ((agent || job.cron) && lineageOf(bot, caller).unattended) throw new FarhandError('forbidden', t.unattended);
   if (!runnerOf(bot, job)) throw new FarhandError('forbidden', t.noAccess);
   if (!agent) return;
   const { when } = viewOf({ ...job, id: 0 }, context);
@@ -112,7 +104,7 @@ export async function update({ id, ...fields }: Fields & { id: string }, context
       deliveryMode: fields.deliveryMode ?? job.deliveryMode,
       sessionMode: fields.sessionMode ?? job.sessionMode,
       state: schedule && job.state === 'done' ? 'active' : job.state,
-      modeCap: APPROVAL_MODES.find((mode) => mode === job.modeCap || mode === caller.turn?.request.modeCap),
+      modeCap: stricter(job.modeCap, lineageOf(bot, caller).modeCap),
     };
     return schedule || timezone !== job.timezone ? planned(next) : next;
   };

@@ -16,11 +16,19 @@ import {
 
 type Verb = (words: string, context: CommandContext) => Promise<Reply>;
 
+/** What is still part of a time, so that it is not taken for the start of the text. */
+const FURTHER_SPAN = String.raw`,?\s+(?:and\s+)?\d+(?:[smhdw]|\s*(?:hours?|hrs?|minutes?|mins?|seconds?|secs?))\b`;
+const AFTER_CLOCK = String.raw`\s*(?:[ap]\.m\.|(?:[ap]m|tomorrow|tonight|UTC|GMT)(?=\s|$))`;
+const SIXTH_FIELD = String.raw`\s+(?:[*?]|\d[-,]\d[\d,-]*|[a-z]{3}-(?:mon|tue|wed|thu|fri|sat|sun))(?=\s)`;
+
 /** Each form's first group is the time. What is malformed still goes to the tool, which says what is wrong with it. */
 const TIMES = {
-  in: /^in\s+(\d+(?:\.\d+)?\s+\p{L}+(?=\s|$)|\S+(?:\s+\d+[smhdw]\b)*)/iu,
-  at: /^at\s+([\d-]{8,10}\s+\d\d?[:：]\S+|this\s+\S+|\S+(?:\s*[ap]m\b)?)/i,
-  cron: /^(@\w+|["“'`][^"”'`]*["”'`]|(?:\S+\s+){4}\S+)/,
+  in: new RegExp(
+    String.raw`^in\s+(\d+(?:\.\d+)?\s+\p{L}+(?=,?\s|$)(?:${FURTHER_SPAN})*|\S+(?:\s+\d+[smhdw]\b)*)`,
+    'iu',
+  ),
+  at: new RegExp(String.raw`^at\s+((?:[\d-]{8,10}\s+\d\d?[:：]|this\s+)?\S+(?:${AFTER_CLOCK})*)`, 'i'),
+  cron: new RegExp(String.raw`^(@\w+|["“'\x60][^"”'\x60]*["”'\x60]|(?:\S+\s+){4}\S+(?:${SIXTH_FIELD})?)`, 'i'),
 };
 
 /** Splits "in 10m tz=UTC stretch" into a tool's time fields and the text after them. */

@@ -2,9 +2,11 @@ import { FarhandError, messageOf } from '../../core/errors.ts';
 import { escapeMarkdown } from '../../core/markdown-text.ts';
 import type { Requester } from '../../core/people.ts';
 import { MINUTE } from '../../core/timing.ts';
+import { inWords } from '../../core/zones.ts';
 import { isStorageFailure } from '../../state/database.ts';
 import type { Bot } from '../bot.ts';
-import { inWords, upcoming } from './calendar.ts';
+import type { Lineage } from '../lineage.ts';
+import { upcoming } from './calendar.ts';
 import { addRun, type Job, nameOf, openRun, recordEvent, saveJob, selectRuns } from './jobs.ts';
 import { endRun, headingOf, pause, placeOf, tell } from './results.ts';
 import { texts } from './texts.ts';
@@ -41,6 +43,7 @@ function submit(bot: Bot, job: Job, by: Requester, run: number): void {
   const fresh = job.sessionMode === 'new_per_run';
   const now = `${inWords(Date.now(), job.timezone, 'en')} (${job.timezone})`;
   const briefing = `[Scheduled job ${nameOf(job)}, running at ${now}. Do it now; do not schedule it again. If there is nothing worth telling the person, answer only ${QUIET_WORD}.]`;
+  const lineage: Lineage = { modeCap: job.modeCap, path: job.path, unattended: true };
   bot.turns.submit(fresh ? bot.conversations.side(place, { inherit: true, title: nameOf(job) }) : place, {
     origin: { kind: 'cron', ref: String(run) },
     by,
@@ -49,8 +52,7 @@ function submit(bot: Bot, job: Job, by: Requester, run: number): void {
     heading: headingOf(job),
     quietWord: QUIET_WORD,
     once: fresh,
-    modeCap: job.modeCap,
-    path: job.path,
+    ...lineage,
   });
 }
 

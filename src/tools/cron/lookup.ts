@@ -1,8 +1,9 @@
 import { FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
+import { inWords } from '../../core/zones.ts';
 import { seesWholeBot } from '../../turns/caller.ts';
 import type { ToolContext } from '../capability.ts';
-import { inWords, upcoming } from './calendar.ts';
+import { upcoming } from './calendar.ts';
 import { HISTORY_LENGTH, type Job, jobById, nameOf, selectJobs, selectRuns } from './jobs.ts';
 import { placeOf } from './results.ts';
 import { texts } from './texts.ts';

@@ -3,13 +3,6 @@ import { defineTexts } from '../../core/texts.ts';
 export const texts = defineTexts({
   en: {
     oneTime: 'Give exactly one of in (10m), at (15:00, or a date and time) and cron (0 9 * * 1).',
-    badIn: (text: string) => `“${text}” is not a delay of a second or more. Write it like 10m, 1h30m or 2d.`,
-    badAt: (text: string, example: string) =>
-      `“${text}” is not an exact time. Write it like 15:00 or ${example}, or give a delay such as in 2h.`,
-    noSuchDate: (text: string) => `${text} is not on the calendar. Check the month, day and hour.`,
-    past: (text: string, now: string, zone: string) =>
-      `${text} has passed: it is now ${now} in ${zone}. Give a later time.`,
-    tooFar: (years: number) => `That is more than ${years} years ahead. Give an earlier time.`,
     badZone: (name: string) => `“${name}” is not a time zone. Use a name such as Europe/Berlin or Asia/Shanghai.`,
     badCron: (text: string) =>
       `“${text}” is not a schedule. Use five fields: minute hour day month weekday. 0 9 * * 1 is Mondays at 09:00.`,
@@ -84,11 +77,6 @@ export const texts = defineTexts({
   },
   zh: {
     oneTime: '请只提供 in（10m）、at（15:00 或日期加时间）、cron（0 9 * * 1）中的一项。',
-    badIn: (text) => `“${text}”不是一秒以上的时长。请写成 10m、1h30m 或 2小时。`,
-    badAt: (text, example) => `“${text}”不是确切的时间。请写成 15:00 或 ${example}，也可以给出时长，如 in 2h。`,
-    noSuchDate: (text) => `日历上没有 ${text}。请检查月、日和钟点。`,
-    past: (text, now, zone) => `${text} 已经过去：${zone} 现在是 ${now}。请给出更晚的时间。`,
-    tooFar: (years) => `这个时间在 ${years} 年之后。请给出更早的时间。`,
     badZone: (name) => `“${name}”不是时区。请使用 Asia/Shanghai、Europe/Berlin 这样的名称。`,
     badCron: (text) => `“${text}”不是有效的周期。请写五个字段：分 时 日 月 星期。0 9 * * 1 表示每周一 09:00。`,
     neverDue: (cron) => `${cron} 指定的日期不存在。每月最后一天请在“日”字段写 L。`,

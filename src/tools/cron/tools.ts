@@ -9,23 +9,24 @@ const prompt = z.string().trim().min(1).max(20_000);
 const deliveryMode = z.enum(DELIVERY_MODES);
 const sessionMode = z.enum(SESSION_MODES);
 
-const jobView = z.object({
-  id: z.string(),
-  prompt: z.string(),
-  state: z.enum(STATES),
-  cron: z.string().optional(),
-  timezone: z.string(),
-  deliveryMode,
-  sessionMode,
-  /** An ISO time; null unless the job is active. */
-  nextRun: z.string().nullable(),
-  /** The next runs in words, or why there are none. */
-  when: z.string(),
-  conversation: z.string(),
-});
-export type JobView = z.output<typeof jobView>;
+const jobView = () =>
+  z.object({
+    id: z.string(),
+    prompt: z.string(),
+    state: z.enum(STATES),
+    cron: z.string().optional(),
+    timezone: z.string(),
+    deliveryMode,
+    sessionMode,
+    /** An ISO time; null unless the job is active. */
+    nextRun: z.string().nullable(),
+    /** The next runs in words, or why there are none. */
+    when: z.string(),
+    conversation: z.string(),
+  });
+export type JobView = z.output<ReturnType<typeof jobView>>;
 
-const receipt = jobView.extend({ notice: z.string().optional() });
+const receipt = z.lazy(() => jobView().extend({ notice: z.string().optional() }));
 export type JobReceipt = z.output<typeof receipt>;
 
 const which = z.object({ id: word, query: word });
@@ -60,7 +61,9 @@ export const cronList = defineTool({
   name: 'cron_list',
   description: 'List scheduled jobs with their next runs.',
   input: which.extend({ offset: z.int().min(0).optional() }),
-  output: z.object({ jobs: z.array(jobView), nextOffset: z.number().optional(), notice: z.string().optional() }),
+  output: z.lazy(() =>
+    z.object({ jobs: z.array(jobView()), nextOffset: z.number().optional(), notice: z.string().optional() }),
+  ),
   right: 'use',
   effect: 'read',
   handler: async (input, context) => (await looking()).list(input, context),
@@ -89,7 +92,7 @@ export const cronRemove = defineTool({
   name: 'cron_remove',
   description: 'Remove a job, by id or by a query that matches one job’s prompt.',
   input: which,
-  output: z.object({ removed: z.string(), prompt: z.string() }),
+  output: z.lazy(() => z.object({ removed: z.string(), prompt: z.string() })),
   right: 'use',
   effect: 'destroy',
   handler: async (input, context) => (await changing()).remove(input, context),
@@ -109,7 +112,7 @@ export const cronRun = defineTool({
   name: 'cron_run',
   description: 'Run a job now as well. Its result goes to its chat.',
   input: which,
-  output: z.object({ started: z.string(), prompt: z.string() }),
+  output: z.lazy(() => z.object({ started: z.string(), prompt: z.string() })),
   right: 'use',
   effect: 'add',
   handler: async (input, context) => (await changing()).run(input, context),
@@ -119,19 +122,21 @@ export const cronHistory = defineTool({
   name: 'cron_history',
   description: 'Recent runs of one job, or of all.',
   input: which,
-  output: z.object({
-    runs: z.array(
-      z.object({
-        id: z.string(),
-        dueAt: z.string(),
-        at: z.string(),
-        when: z.string(),
-        outcome: z.string(),
-        missed: z.number().optional(),
-        detail: z.string().optional(),
-      }),
-    ),
-  }),
+  output: z.lazy(() =>
+    z.object({
+      runs: z.array(
+        z.object({
+          id: z.string(),
+          dueAt: z.string(),
+          at: z.string(),
+          when: z.string(),
+          outcome: z.string(),
+          missed: z.number().optional(),
+          detail: z.string().optional(),
+        }),
+      ),
+    }),
+  ),
   right: 'use',
   effect: 'read',
   handler: async (input, context) => (await looking()).history(input, context),

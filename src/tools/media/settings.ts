@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { defineSection, gained } from '../../state/config.ts';
 
-/** The scope of the store whose keys are the inboxes that hold files. */
-export const INBOXES = 'inboxes';
+/** The scope of the store whose keys are the folders of transcriptions under way, each with its process's id. */
+export const SCRATCH = 'voice-scratch';
 /** The scope of the store whose keys are recordings that are still in the cloud. */
 export const UPLOADS = 'voice-uploads';
 
@@ -21,23 +21,27 @@ const url = z.url({ protocol: /^https?$/, error: 'must be a URL that starts with
 const word = z.string().trim().min(1);
 
 const voice = z.strictObject({
-  server: z.strictObject({ url: url.default('http://127.0.0.1:8412/transcribe'), restart: word.optional() }).optional(),
+  server: z
+    .lazy(() => z.strictObject({ url: url.default('http://127.0.0.1:8412/transcribe'), restart: word.optional() }))
+    .optional(),
   command: z.array(word, 'must be a list such as ["whisper-cli", "-f", "{file}"]').min(1).optional(),
   openai: z
-    .strictObject({ baseUrl: url.default('https://api.openai.com/v1'), model: word.default('whisper-1') })
+    .lazy(() => z.strictObject({ baseUrl: url.default('https://api.openai.com/v1'), model: word.default('whisper-1') }))
     .optional(),
   tingwu: z
-    .strictObject({
-      appKey: word,
-      bucket: z.string().regex(/^[a-z0-9-]{3,63}$/, 'must be the name of an OSS bucket'),
-      region: z
-        .string()
-        .regex(/^(?!oss-)[a-z0-9-]+$/, 'must be a region such as "cn-beijing"')
-        .default('cn-beijing'),
-      afterMinutes: z.number().min(0).default(15),
-      apiRoot: url.default('https://tingwu.cn-beijing.aliyuncs.com'),
-      bucketUrl: url.optional(),
-    })
+    .lazy(() =>
+      z.strictObject({
+        appKey: word,
+        bucket: z.string().regex(/^[a-z0-9-]{3,63}$/, 'must be the name of an OSS bucket'),
+        region: z
+          .string()
+          .regex(/^(?!oss-)[a-z0-9-]+$/, 'must be a region such as "cn-beijing"')
+          .default('cn-beijing'),
+        afterMinutes: z.number().min(0).default(15),
+        apiRoot: url.default('https://tingwu.cn-beijing.aliyuncs.com'),
+        bucketUrl: url.optional(),
+      }),
+    )
     .optional(),
   language: word
     .toLowerCase()

@@ -2,8 +2,6 @@ import { defineTexts } from '../../core/texts.ts';
 
 export const texts = defineTexts({
   en: {
-    inboxBlocked: (path: string) => `${path} is a link or a file. Remove it and send again.`,
-
     transcribing: (name: string) => `Transcribing ${name}`,
     inCloud: 'with Tingwu',
     heardMore: (path: string) => `The whole transcript is in ${path}`,
@@ -35,8 +33,6 @@ export const texts = defineTexts({
     brokenArchive: (detail: string) => `It is damaged or cut off (${detail}). Send it again.`,
   },
   zh: {
-    inboxBlocked: (path) => `${path} 是链接或文件。请删除后重新发送。`,
-
     transcribing: (name) => `正在转写 ${name}`,
     inCloud: '使用通义听悟',
     heardMore: (path) => `完整文字稿见 ${path}`,

@@ -1,6 +1,6 @@
 import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
 import { requesterOf } from '../../turns/caller.ts';
-import { type Command, type CommandContext, splitVerb } from '../capability.ts';
+import { type Command, type CommandContext, type Reply, splitVerb } from '../capability.ts';
 import { companionSet } from './companion/tools.ts';
 import { allScopes } from './scopes.ts';
 import { texts } from './texts.ts';
@@ -27,6 +27,21 @@ async function companion(words: string, { call, locale }: CommandContext) {
   return undefined;
 }
 
+/** Erasing cannot be undone, so it takes a press. Anyone in a group can press, so the button names who asked. */
+async function forget(words: string, { call, caller, locale, message }: CommandContext): Promise<Reply> {
+  const t = texts[locale];
+  const asker = caller.person?.id;
+  // "/forget my address" must not erase everything.
+  if (message && words) return t.forgetUsage;
+  if (!words) {
+    const confirm = { label: t.erase, style: 'danger', command: `/forget ${asker}`, keep: true } as const;
+    return { markdown: t.confirmForget, buttons: [[confirm]] };
+  }
+  if (words !== asker) return t.forgetUsage;
+  const { facts, messages } = await call(memoryForget, {});
+  return { markdown: t.forgotten(facts, messages), redraw: true };
+}
+
 export const commands: Command[] = [
   {
     name: 'memory',
@@ -44,12 +59,7 @@ export const commands: Command[] = [
     name: 'forget',
     summary: { en: 'Erase all that I remember about you', zh: '清除我对你的全部记忆' },
     role: 'anyone',
-    async run(words, { call, locale }) {
-      // "/forget my address" must not erase everything.
-      if (words) return texts[locale].forgetUsage;
-      const { facts, messages } = await call(memoryForget, {});
-      return texts[locale].forgotten(facts, messages);
-    },
+    run: forget,
   },
   {
     name: 'companion',

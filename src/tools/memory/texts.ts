@@ -22,6 +22,8 @@ export const texts = defineTexts({
     alsoKept: (facts: number, messages: number) =>
       `I also keep ${facts ? `${some(facts, 'older fact')} and ` : ''}${some(messages, 'message')} of yours. \`/forget\` erases it all.`,
     forgetUsage: 'Send `/forget` by itself to erase all that I remember about you here. It cannot be undone.',
+    confirmForget: 'Erase all that I remember about you here? It cannot be undone.',
+    erase: 'Erase',
     forgotten: (facts: number, messages: number) => `Erased ${some(facts, 'fact')} and ${some(messages, 'message')}.`,
   },
   zh: {
@@ -43,6 +45,8 @@ export const texts = defineTexts({
     alsoKept: (facts, messages) =>
       `另外还保存着${facts ? ` ${facts} 条较早的记忆和` : ''}你的 ${messages} 条消息。\`/forget\` 可全部清除。`,
     forgetUsage: '单独发送 `/forget` 会清除这里关于你的全部记忆，且无法撤销。',
+    confirmForget: '要清除这里关于你的全部记忆吗？清除后无法撤销。',
+    erase: '清除',
     forgotten: (facts, messages) => `已清除 ${facts} 条记忆和 ${messages} 条消息。`,
   },
 });

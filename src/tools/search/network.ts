@@ -1,13 +1,14 @@
 import { lookup } from 'node:dns/promises';
-import { connect, isIP, type LookupFunction } from 'node:net';
-import type { Duplex } from 'node:stream';
-import { connect as connectTls } from 'node:tls';
+import { once } from 'node:events';
+import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import ipaddr from 'ipaddr.js';
+import { Agent, buildConnector } from 'undici';
 
 export interface Network {
   resolve(host: string): Promise<string[]>;
   /** Connects to one of these addresses, with no further look-up. */
-  dial(addresses: string[], port: number): Duplex;
+  dial(addresses: string[], port: number): Socket;
 }
 
 export const SYSTEM_NETWORK: Network = {
@@ -36,15 +37,28 @@ export function isLocalName(url: URL): boolean {
   return isIP(host) ? !isPublic(host) : /^[^.]*\.?$|\.(localhost|local|internal)\.?$/.test(host);
 }
 
-/** Vets every address of a URL's host, and gives a way to connect to just those, so DNS cannot answer otherwise later. */
-export async function vet(url: URL, network: Network): Promise<() => Duplex> {
+/** Vets every address of a host, and connects to just those, so DNS cannot answer otherwise in between. */
+async function dialPublic(url: URL, network: Network, signal: AbortSignal): Promise<Socket> {
   if (isLocalName(url)) throw new NotPublic(url.hostname);
   const host = hostOf(url);
   const addresses = isIP(host) ? [host] : await network.resolve(host);
   if (!addresses.length || !addresses.every(isPublic)) throw new NotPublic(url.hostname);
-  const secure = url.protocol === 'https:';
-  return () => {
-    const socket = network.dial(addresses, Number(url.port || (secure ? 443 : 80)));
-    return secure ? connectTls({ socket, host, servername: isIP(host) ? undefined : host }) : socket;
-  };
+  signal.throwIfAborted();
+  const socket = network.dial(addresses, Number(url.port || (url.protocol === 'https:' ? 443 : 80)));
+  await once(addAbortSignal(signal, socket), 'connect');
+  return socket;
+}
+
+/** A dispatcher that can reach only public addresses. It takes no proxy, which would look names up unseen. */
+export function publicOnly(network: Network, signal: AbortSignal): Agent {
+  const secure = buildConnector({});
+  return new Agent({
+    connect(target, done) {
+      dialPublic(new URL(`${target.protocol}//${target.host}`), network, signal).then(
+        (socket) =>
+          target.protocol === 'https:' ? secure({ ...target, httpSocket: socket }, done) : done(null, socket),
+        (error) => done(error, null),
+      );
+    },
+  });
 }

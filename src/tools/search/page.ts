@@ -1,10 +1,9 @@
-import type { IncomingMessage } from 'node:http';
+import { type Dispatcher, fetch, type Response } from 'undici';
 import { FarhandError, messageOf, systemCodeOf } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { Locale } from '../../core/texts.ts';
-import { unlessAborted } from '../../core/timing.ts';
-import { readBody, send, TooLarge } from './http.ts';
-import { type Network, NotPublic, vet } from './network.ts';
+import { bytesOf, TooLarge, USER_AGENT } from '../http.ts';
+import { type Network, NotPublic, publicOnly } from './network.ts';
 import { webUrl } from './sources.ts';
 import { texts } from './texts.ts';
 
@@ -35,50 +34,55 @@ function decode(bytes: Buffer, contentType: string): string {
   }
 }
 
-async function pageFrom(response: IncomingMessage, url: URL, locale: Locale): Promise<Page> {
+async function pageFrom({ status, headers, body }: Response, url: URL, locale: Locale, signal: AbortSignal) {
   const t = texts[locale];
-  const { statusCode = 0, headers } = response;
-  const contentType = headers['content-type'] ?? 'text/html';
+  const contentType = headers.get('content-type') ?? 'text/html';
   const type = contentType.replace(/;.*/, '').trim().toLowerCase();
-  if (statusCode >= 300) throw new FarhandError('failed', t.status(statusCode));
+  if (status >= 300) throw new FarhandError('failed', t.status(status));
   if (!TEXT.test(type)) throw new FarhandError('unsupported', t.notText(excerpt(type)));
-  const text = decode(await readBody(response, MAX_BYTES), contentType);
-  const page = type.includes('html') ? (await import('./readable.ts')).readable(text, url) : { content: text };
+  const text = body ? decode(await bytesOf(body, MAX_BYTES), contentType) : '';
+  const page = type.includes('html')
+    ? await (await import('./readable.ts')).readable(text, url, signal)
+    : { content: text };
   if (!page.content.trim()) throw new FarhandError('failed', t.blank);
   return page;
 }
 
-async function follow(start: URL, { network, locale }: Reading, signal: AbortSignal): Promise<Page> {
-  const headers = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.5' };
+/** Redirects are followed here, so that each kind of bad one gets its own words. */
+async function follow(start: URL, dispatcher: Dispatcher, locale: Locale, signal: AbortSignal): Promise<Page> {
+  const headers = { ...USER_AGENT, accept: 'text/markdown, text/html;q=0.9, */*;q=0.5' };
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const createConnection = await unlessAborted(signal, vet(url, network));
-    const response = await send(url, { createConnection, headers: { ...headers, host: url.host }, signal });
-    try {
-      const location = String(response.statusCode).startsWith('3') && response.headers.location;
-      if (!location) return { ...(await pageFrom(response, url, locale)), finalUrl: redirects ? url.href : undefined };
-      const next = webUrl(location, url);
-      if (!next) throw new FarhandError('invalid_input', texts[locale].notHttp);
-      url = next;
-    } finally {
-      response.destroy();
-    }
+    const response = await fetch(url, { dispatcher, headers, signal, redirect: 'manual' });
+    const location = String(response.status).startsWith('3') && response.headers.get('location');
+    if (!location)
+      return { ...(await pageFrom(response, url, locale, signal)), finalUrl: redirects ? url.href : undefined };
+    await response.body?.cancel();
+    // A header is read as Latin-1, and sites write addresses in UTF-8.
+    const next = webUrl(Buffer.from(location, 'latin1').toString(), url);
+    if (!next) throw new FarhandError('invalid_input', texts[locale].notHttp);
+    url = next;
   }
   throw new FarhandError('failed', texts[locale].redirects);
 }
 
 /** Reads a public page. Each hop is vetted before any connection is tried. */
-export async function readPage(url: URL, reading: Reading): Promise<Page> {
-  const t = texts[reading.locale];
-  const deadline = AbortSignal.timeout(reading.timeoutMs);
+export async function readPage(url: URL, { network, locale, signal: stop, timeoutMs }: Reading): Promise<Page> {
+  const t = texts[locale];
+  const deadline = AbortSignal.timeout(timeoutMs);
+  const signal = AbortSignal.any([stop, deadline]);
+  const dispatcher = publicOnly(network, signal);
   try {
-    return await follow(url, reading, AbortSignal.any([reading.signal, deadline]));
-  } catch (error) {
-    reading.signal.throwIfAborted();
+    return await follow(url, dispatcher, locale, signal);
+  } catch (thrown) {
+    stop.throwIfAborted();
+    const error = (thrown instanceof TypeError && thrown.cause) || thrown;
     if (error instanceof FarhandError) throw error;
     if (error instanceof NotPublic) throw new FarhandError('forbidden', t.notPublic(error.message));
     if (error instanceof TooLarge) throw new FarhandError('over_limit', t.tooLarge);
     if (deadline.aborted) throw new FarhandError('timeout', t.slow);
     throw new FarhandError('unavailable', t.unreachable(systemCodeOf(error) ?? excerpt(messageOf(error))));
+  } finally {
+    await dispatcher.destroy();
   }
 }

@@ -1,17 +1,15 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { proxyAgentFor } from '../../channels/shared/proxy.ts';
-import { systemCodeOf } from '../../core/errors.ts';
+import { FarhandError, systemCodeOf } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { ToolContext } from '../capability.ts';
-import { readBody, send, TooLarge } from './http.ts';
+import { callService, TooLarge } from '../http.ts';
 import { KEY_NAMES, keyOf, type Provider, searchSection, timeoutOf } from './settings.ts';
 import type { Health, SearchInput, Trouble } from './shapes.ts';
 import { hashOf, webUrl } from './sources.ts';
 import { TITLES, texts } from './texts.ts';
 
-const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 /** Brave counts requests by the second, and agents search in parallel. So a short wait is sat out. */
 const LONGEST_WAIT_SECONDS = 2;
 const RETRIES = 2;
@@ -50,38 +48,35 @@ interface Call<Reply> {
 async function exchange<Reply>(provider: Provider, call: Call<Reply>, context: ToolContext): Promise<Reply> {
   const { bot } = context;
   const key = keyOf(bot, provider);
-  const url = new URL(bot.settings.section(searchSection)[provider].baseUrl.replace(/\/+$/, '') + call.path);
+  const url = bot.settings.section(searchSection)[provider].baseUrl.replace(/\/+$/, '') + call.path;
   const deadline = AbortSignal.timeout(timeoutOf(bot));
   const signal = AbortSignal.any([context.signal, deadline]);
-  const agent = await proxyAgentFor(url.href, undefined, bot.settings.env);
   const headers = {
     accept: 'application/json',
     ...(call.body && { 'content-type': 'application/json' }),
     ...(provider === 'brave' ? { 'x-subscription-token': key } : { authorization: `Bearer ${key}` }),
   };
-  const options = { method: call.body ? 'POST' : 'GET', headers, agent, signal };
+  const request = { url, method: call.body ? 'POST' : 'GET', headers, body: JSON.stringify(call.body), signal };
   try {
     for (let attempt = 0; ; attempt++) {
-      const response = await send(url, options, JSON.stringify(call.body));
-      const text = (await readBody(response, MAX_REPLY_BYTES)).toString();
-      if (response.statusCode === 200) return call.reply.parse(JSON.parse(text));
-      const trouble = troubleOf(response.statusCode ?? 0, text);
+      const response = await callService(bot, request);
+      const { status, text } = response;
+      if (status === 200) return call.reply.parse(JSON.parse(text));
+      const trouble = troubleOf(status, text);
       const wait = waitOf(response.headers);
       if (trouble !== 'rate_limit' || attempt === RETRIES || !(wait <= LONGEST_WAIT_SECONDS))
-        throw new ProviderFailure(provider, trouble, context, `HTTP ${response.statusCode}`);
+        throw new ProviderFailure(provider, trouble, context, `HTTP ${status}`);
       await sleep(wait * 1000, undefined, { signal });
     }
   } catch (error) {
     context.signal.throwIfAborted();
-    if (error instanceof ProviderFailure) throw error;
+    if (error instanceof ProviderFailure || error instanceof FarhandError) throw error;
     if (deadline.aborted) throw new ProviderFailure(provider, 'timeout', context);
     if ([SyntaxError, z.ZodError, TooLarge].some((kind) => error instanceof kind))
       throw new ProviderFailure(provider, 'malformed', context);
     const code = systemCodeOf(error);
     // The only header that varies is the key.
-    throw new ProviderFailure(provider, code === 'ERR_INVALID_CHAR' ? 'bad_key' : 'unreachable', context, code);
-  } finally {
-    agent?.destroy();
+    throw new ProviderFailure(provider, code === 'UND_ERR_INVALID_ARG' ? 'bad_key' : 'unreachable', context, code);
   }
 }
 

@@ -1,17 +1,21 @@
-import { runInNewContext } from 'node:vm';
-import { DomUtils, ElementType, parseDocument } from 'htmlparser2';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { DomHandler, DomUtils, ElementType, Parser } from 'htmlparser2';
 import { codeBlock, codeSpan, excerpt } from '../../core/markdown-text.ts';
-import { TooLarge } from './http.ts';
+import { TooLarge } from '../http.ts';
 import { webUrl } from './sources.ts';
 
 /** Written out here because a ready-made converter took quadratic time: seconds for one long article. */
 
-type Node = ReturnType<typeof parseDocument>['children'][number];
+type Node = DomHandler['root']['children'][number];
 type Element = Extract<Node, { attribs: unknown }>;
 
 const { findOne, getElementsByTagName, isTag, textContent } = DomUtils;
 
-const TIME_LIMIT_MS = 3000;
+/** The parser's cost for each tag grows with the depth. Browsers stop nesting at half of this. */
+const MAX_DEPTH = 1024;
+/** Links made absolute, and quotes within quotes, can make the Markdown far longer than the page. */
+const MAX_LENGTH = 8_000_000;
+const SLICE = { ms: 10, characters: 16_384 };
 const CLUTTER = /^(title|script|style|noscript|template|svg|iframe|nav|aside|footer|dialog|button|select)$/;
 const BLOCK = /^(p|div|section|article|main|header|figure|figcaption|caption|dl|dt|dd|details|summary|form|hr|tr|td)$/;
 
@@ -42,22 +46,58 @@ function joined(pieces: string[]): string {
   return text + gap;
 }
 
-const within = ({ children }: { children: Node[] }, base: URL) =>
-  joined(children.map((node) => markdownOf(node, base)));
+/** One page's conversion. It runs in slices, so that no page holds up the hub. */
+class Conversion {
+  private sliceEnds = 0;
 
-function tableOf(table: Element, base: URL): string {
-  const cell = (element: Element) => oneLine(within(element, base)).replaceAll('|', '\\|');
-  const [head = [], ...body] = getElementsByTagName('tr', table).map((row) => row.children.filter(isTag).map(cell));
-  const width = body.reduce((widest, row) => Math.max(widest, row.length), head.length);
-  const rows = [Array.from({ length: width }, (_, i) => head[i] ?? ''), Array(width).fill('---'), ...body];
-  return width ? block(rows.map((row) => `| ${row.join(' | ')} |`).join('\n')) : '';
+  constructor(
+    public base: URL,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get tired(): boolean {
+    return performance.now() > this.sliceEnds;
+  }
+
+  async rest(): Promise<void> {
+    await nextTurn();
+    this.signal.throwIfAborted();
+    this.sliceEnds = performance.now() + SLICE.ms;
+  }
+
+  async each<Item>(items: Item[], convert: (item: Item) => Promise<string>): Promise<string[]> {
+    const pieces: string[] = [];
+    let length = 0;
+    for (const item of items) {
+      const piece = await convert(item);
+      length += piece.length;
+      if (length > MAX_LENGTH) throw new TooLarge();
+      if (this.tired) await this.rest();
+      pieces.push(piece);
+    }
+    return pieces;
+  }
 }
 
-function markdownOf(node: Node, base: URL): string {
+const within = async ({ children }: { children: Node[] }, page: Conversion): Promise<string> =>
+  joined(await page.each(children, (node) => markdownOf(node, page)));
+
+async function tableOf(table: Element, page: Conversion): Promise<string> {
+  const cell = async (element: Element) => oneLine(await within(element, page)).replaceAll('|', '\\|');
+  const rows = getElementsByTagName('tr', table).map((row) => row.children.filter(isTag));
+  const width = rows.reduce((widest, row) => Math.max(widest, row.length), 0);
+  if (!width) return block(await within(table, page));
+  const [head, ...body] = await page.each(rows, async (row) => `| ${(await page.each(row, cell)).join(' | ')} |`);
+  const caption = firstOf('caption', table.children);
+  const lines = [head + '  |'.repeat(width - (rows[0]?.length || 1)), `|${' --- |'.repeat(width)}`, ...body];
+  return joined([caption ? block(await within(caption, page)) : '', block(lines.join('\n'))]);
+}
+
+async function markdownOf(node: Node, page: Conversion): Promise<string> {
   if (node.type === ElementType.Text) return node.data.replace(/\s+/g, ' ');
   if (!isTag(node) || isClutter(node)) return '';
   const { name: tag, attribs, children, parent } = node;
-  const address = (name: string) => attribs[name] && webUrl(attribs[name], base)?.href;
+  const address = (name: string) => attribs[name] && webUrl(attribs[name], page.base)?.href;
   switch (tag) {
     case 'br':
       return '\n';
@@ -75,9 +115,9 @@ function markdownOf(node: Node, base: URL): string {
     }
     case 'table':
       // One that holds another lays out the page, and is not data.
-      if (!firstOf('table', children)) return tableOf(node, base);
+      if (!firstOf('table', children)) return tableOf(node, page);
   }
-  const text = within(node, base);
+  const text = await within(node, page);
   const href = tag === 'a' && address('href');
   if (href) return marked(text, '[', `](${href})`);
   if (/^h[1-6]$/.test(tag)) return block(marked(text, `${'#'.repeat(Number(tag[1]))} `, ''));
@@ -92,23 +132,33 @@ function markdownOf(node: Node, base: URL): string {
   return BLOCK.test(tag) || tag === 'ul' || tag === 'ol' ? block(text) : text;
 }
 
-function convert(html: string, url: URL): { title: string; content: string } {
-  const root = parseDocument(html);
+class ShallowDom extends DomHandler {
+  override onopentag(name: string, attributes: Record<string, string>): void {
+    if (this.tagStack.length > MAX_DEPTH) throw new TooLarge();
+    super.onopentag(name, attributes);
+  }
+}
+
+async function parse(html: string, page: Conversion): Promise<DomHandler['root']> {
+  const dom = new ShallowDom();
+  const parser = new Parser(dom);
+  for (let from = 0; from < html.length; from += SLICE.characters) {
+    parser.write(html.slice(from, from + SLICE.characters));
+    if (page.tired) await page.rest();
+  }
+  parser.end();
+  return dom.root;
+}
+
+/** A page's main text as Markdown for a model to read, with absolute links. */
+export async function readable(html: string, url: URL, signal: AbortSignal) {
+  const page = new Conversion(url, signal);
+  const root = await parse(html, page);
   const title = excerpt(textContent(firstOf('title', root.children) ?? []), 200);
-  const base = webUrl(firstOf('base', root.children)?.attribs.href ?? '', url) ?? url;
+  page.base = webUrl(firstOf('base', root.children)?.attribs.href ?? '', url) ?? url;
   const articles = getElementsByTagName('article', root);
   const main =
     findOne(({ name, attribs }) => name === 'main' || attribs.role === 'main', root.children) ??
     (articles.length === 1 ? articles[0] : undefined);
-  return { title, content: (main && within(main, base).trim()) || within(root, base).trim() };
-}
-
-/** A page's main text as Markdown for a model to read, with absolute links. */
-export function readable(html: string, url: URL): ReturnType<typeof convert> {
-  try {
-    // Deep nesting makes the parser slow, and only this kind of time limit stops synchronous work.
-    return runInNewContext('work()', { work: () => convert(html, url) }, { timeout: TIME_LIMIT_MS });
-  } catch (cause) {
-    throw new TooLarge(undefined, { cause });
-  }
+  return { title, content: (main && (await within(main, page)).trim()) || (await within(root, page)).trim() };
 }

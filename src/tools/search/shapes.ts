@@ -13,10 +13,6 @@ const TROUBLES = [
 ] as const;
 export type Trouble = (typeof TROUBLES)[number];
 
-const provider = z.enum(PROVIDERS);
-/** `direct`: farhand read the page itself. */
-const reader = z.enum([...PROVIDERS, 'direct']);
-
 export const searchInput = z.object({
   query: z.string().trim().min(1).max(400),
   mode: z
@@ -33,47 +29,63 @@ export const extractInput = z.object({
   offset: z.int().min(0).optional().describe('A page’s nextOffset, to read on'),
 });
 
-const origin = { url: z.string(), domain: z.string(), provider: reader, contentHash: z.string() };
-const source = z.object({ ...origin, rank: z.number(), accessedAt: z.string() });
-export type Source = z.output<typeof source>;
+/** No call needs the outputs' schemas, so no start builds them. */
 
-const fallback = z.object({ provider, status: z.enum([...TROUBLES, 'empty']), message: z.string() });
-export type Fallback = z.output<typeof fallback>;
+const provider = () => z.enum(PROVIDERS);
+/** `direct`: farhand read the page itself. */
+const reader = () => z.enum([...PROVIDERS, 'direct']);
+const origin = () => ({ url: z.string(), domain: z.string(), provider: reader(), contentHash: z.string() });
+const source = () => z.object({ ...origin(), rank: z.number(), accessedAt: z.string() });
+export type Source = z.output<ReturnType<typeof source>>;
 
-const provenance = { sourceLog: z.array(source), fallbacks: z.array(fallback), notice: z.string().optional() };
+const fallback = () => z.object({ provider: provider(), status: z.enum([...TROUBLES, 'empty']), message: z.string() });
+export type Fallback = z.output<ReturnType<typeof fallback>>;
 
-export const searchOutput = z.object({
-  results: z.array(source.extend({ title: z.string(), snippet: z.string(), foundBy: z.array(provider).optional() })),
-  /** Only when both providers answered. */
-  agreement: z.object({ urls: z.array(z.string()), domains: z.array(z.string()) }).optional(),
-  ...provenance,
+const provenance = () => ({
+  sourceLog: z.array(source()),
+  fallbacks: z.array(fallback()),
+  notice: z.string().optional(),
 });
+
+export const searchOutput = z.lazy(() =>
+  z.object({
+    results: z.array(
+      source().extend({ title: z.string(), snippet: z.string(), foundBy: z.array(provider()).optional() }),
+    ),
+    /** Only when both providers answered. */
+    agreement: z.object({ urls: z.array(z.string()), domains: z.array(z.string()) }).optional(),
+    ...provenance(),
+  }),
+);
 export type SearchOutput = z.output<typeof searchOutput>;
 
-export const extractOutput = z.object({
-  results: z.array(
-    z.object({
-      ...origin,
-      /** Where redirects led. */
-      finalUrl: z.string().optional(),
-      title: z.string().optional(),
-      extractedAt: z.string(),
-      content: z.string(),
-      nextOffset: z.number().optional(),
-    }),
-  ),
-  failed: z.array(z.object({ url: z.string(), error: z.string() })),
-  ...provenance,
-});
+export const extractOutput = z.lazy(() =>
+  z.object({
+    results: z.array(
+      z.object({
+        ...origin(),
+        /** Where redirects led. */
+        finalUrl: z.string().optional(),
+        title: z.string().optional(),
+        extractedAt: z.string(),
+        content: z.string(),
+        nextOffset: z.number().optional(),
+      }),
+    ),
+    failed: z.array(z.object({ url: z.string(), error: z.string() })),
+    ...provenance(),
+  }),
+);
 export type ExtractOutput = z.output<typeof extractOutput>;
 
-const health = z.object({
-  provider,
-  configured: z.boolean(),
-  status: z.enum([...TROUBLES, 'ok', 'unused', 'no_key']),
-  message: z.string().optional(),
-  checkedAt: z.string().optional(),
-});
-export type Health = z.output<typeof health>;
+const health = () =>
+  z.object({
+    provider: provider(),
+    configured: z.boolean(),
+    status: z.enum([...TROUBLES, 'ok', 'unused', 'no_key']),
+    message: z.string().optional(),
+    checkedAt: z.string().optional(),
+  });
+export type Health = z.output<ReturnType<typeof health>>;
 
-export const healthOutput = z.object({ providers: z.array(health) });
+export const healthOutput = z.lazy(() => z.object({ providers: z.array(health()) }));

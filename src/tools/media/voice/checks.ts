@@ -5,7 +5,7 @@ import type { Bot } from '../../bot.ts';
 import { canTranscribe, voiceSection } from '../settings.ts';
 import { reasonOf } from '../telling.ts';
 import { texts } from '../texts.ts';
-import { isOpenai, keyFor } from './recognisers.ts';
+import { isOpenai, keyFor, rootOf } from './recognisers.ts';
 import { Refused, request } from './request.ts';
 import { accessKeyOf } from './tingwu.ts';
 
@@ -51,7 +51,7 @@ export async function checkVoice(bot: Bot): Promise<Check[]> {
       check('voice openai', 'Check voice.openai.baseUrl, and VOICE_API_KEY in the bot’s .env.', () => {
         const key = keyFor(bot, openai.baseUrl);
         if (!key && isOpenai(openai.baseUrl)) throw new FarhandError('not_configured', 'There is no key.');
-        return reached(bot, `${openai.baseUrl.replace(/\/+$/, '')}/models`, key);
+        return reached(bot, `${rootOf(openai.baseUrl)}/models`, key);
       }),
     tingwu &&
       check('voice tingwu', 'The key needs Tingwu, and to put, get and delete objects in the bucket.', () => {

@@ -1,14 +1,14 @@
 import { basename, join } from 'node:path';
 import { FarhandError } from '../../../core/errors.ts';
+import { safeName } from '../../../core/file-names.ts';
 import { codeSpan, escapeMarkdown } from '../../../core/markdown-text.ts';
 import type { Draft, Piece, SavedFile } from '../../../turns/hooks.ts';
 import type { Turn } from '../../../turns/turn.ts';
 import type { Bot } from '../../bot.ts';
 import type { ToolContext } from '../../capability.ts';
 import { authorizeFile, folderOf } from '../../files.ts';
-import { createFile, newInboxFolder } from '../inbox.ts';
+import { createFile, newInboxFolder } from '../../inbox.ts';
 import { isRecording } from '../kinds.ts';
-import { safeName } from '../names.ts';
 import { reasonOf, tell, warn } from '../telling.ts';
 import { texts } from '../texts.ts';
 import { transcribeFile } from './transcribe.ts';

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { FarhandError } from '../../../core/errors.ts';
 import { swept } from '../../../core/sweep.ts';
 import type { Bot } from '../../bot.ts';
+import { ProgramFailed } from '../../programs.ts';
 import type { Voice } from '../settings.ts';
 import { reasonOf } from '../telling.ts';
 import { texts } from '../texts.ts';
 import { cutAtPauses, isSilent, wavHeader } from './chunks.ts';
 import { decode, MAX_HOURS } from './ffmpeg.ts';
-import { ProgramFailed } from './program.ts';
 import type { Recogniser } from './recognisers.ts';
 
 /** After this many failures in a row, a recogniser is not asked about the rest of a recording. */

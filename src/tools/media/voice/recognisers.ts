@@ -1,11 +1,10 @@
-import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { openAsBlob } from 'node:fs';
 import { extname } from 'node:path';
-import { FarhandError, messageOf } from '../../../core/errors.ts';
+import { FarhandError } from '../../../core/errors.ts';
 import { MINUTE } from '../../../core/timing.ts';
 import type { Bot } from '../../bot.ts';
+import { runProgram, startDaemon } from '../../programs.ts';
 import type { Voice } from '../settings.ts';
-import { outputOf, programEnv, textFrom } from './program.ts';
 import { Refused, request, retried } from './request.ts';
 
 /** Turns one short file into text. */
@@ -49,7 +48,7 @@ const byServer =
   (bot: Bot, { url, restart }: NonNullable<Voice['server']>, alone: boolean): Recogniser =>
   async (path, signal) => {
     const call = { method: 'POST', url, headers: { 'content-type': 'application/json' }, signal };
-    const ask = async () => transcriptIn(await request(bot, { ...call, body: [JSON.stringify({ path })] }), url);
+    const ask = async () => transcriptIn(await request(bot, { ...call, body: JSON.stringify({ path }) }), url);
     try {
       return await retried([0], signal, ask);
     } catch (error) {
@@ -65,10 +64,7 @@ function restartServer(bot: Bot, command: string): void {
   if (Date.now() - (restartedAt.get(command) ?? 0) < RESTART_COOLDOWN_MS) return;
   restartedAt.set(command, Date.now());
   bot.log.warn('Restarting the transcription server');
-  // The server outlives the hub on purpose.
-  spawn(command, { shell: true, cwd: bot.paths.folder, env: programEnv(bot), stdio: 'ignore', detached: true })
-    .on('error', (error) => bot.log.warn('The restart command could not run', { error: messageOf(error) }))
-    .unref();
+  void startDaemon(bot, command).then((error) => error && bot.log.warn('The restart command failed', { error }));
 }
 
 const byCommand =
@@ -76,7 +72,7 @@ const byCommand =
   (file, signal) => {
     const words = command.some((word) => word.includes('{file}')) ? command : [...command, '{file}'];
     const filled = words.map((word) => word.replaceAll('{file}', () => file));
-    return textFrom(outputOf(bot, filled, { signal, quietMs: COMMAND_MS }));
+    return runProgram(bot, filled, COMMAND_MS, signal);
   };
 
 /** The engines' own OpenAI key is borrowed for OpenAI alone. */
@@ -85,25 +81,21 @@ export const keyFor = ({ settings: { env } }: Bot, baseUrl: string): string | un
 
 export const isOpenai = (baseUrl: string): boolean => new URL(baseUrl).origin === 'https://api.openai.com';
 
+/** People also write the whole endpoint. */
+export const rootOf = (baseUrl: string): string => baseUrl.replace(/(\/audio\/transcriptions)?\/*$/, '');
+
 const byOpenai =
   (bot: Bot, { baseUrl, model }: NonNullable<Voice['openai']>, language?: string): Recogniser =>
   async (file, signal) => {
     const key = keyFor(bot, baseUrl);
     if (!key && isOpenai(baseUrl)) throw new FarhandError('not_configured', 'Set VOICE_API_KEY in the bot’s .env.');
-    const boundary = randomUUID();
-    const opening = (name: string) => `--${boundary}\r\nContent-Disposition: form-data; name="${name}"`;
-    const fields = Object.entries({ model, response_format: 'json', ...(language && { language }) });
-    const body = [
-      fields.map(([name, value]) => `${opening(name)}\r\n\r\n${value}\r\n`).join('') +
-        `${opening('file')}; filename="audio${extname(file)}"\r\nContent-Type: application/octet-stream\r\n\r\n`,
-      { file },
-      `\r\n--${boundary}--\r\n`,
-    ];
-    const headers = {
-      'content-type': `multipart/form-data; boundary=${boundary}`,
-      ...(key && { authorization: `Bearer ${key}` }),
-    };
-    const url = `${baseUrl.replace(/(\/audio\/transcriptions)?\/*$/, '')}/audio/transcriptions`;
+    const { FormData } = await import('../../http.ts');
+    const body = new FormData();
+    for (const [name, value] of Object.entries({ model, response_format: 'json', language }))
+      if (value) body.set(name, value);
+    body.set('file', await openAsBlob(file), `audio${extname(file)}`);
+    const headers = key ? { authorization: `Bearer ${key}` } : undefined;
+    const url = `${rootOf(baseUrl)}/audio/transcriptions`;
     const ask = () => request(bot, { method: 'POST', url, headers, body, signal });
     return transcriptIn(await retried([250, 2000], signal, ask), url);
   };

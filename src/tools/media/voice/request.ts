@@ -1,28 +1,9 @@
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import type { IncomingMessage } from 'node:http';
-import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { proxyAgentFor } from '../../../channels/shared/proxy.ts';
 import { FarhandError, messageOf, systemCodeOf } from '../../../core/errors.ts';
 import { excerpt } from '../../../core/markdown-text.ts';
-import { swept } from '../../../core/sweep.ts';
 import { MINUTE } from '../../../core/timing.ts';
 import type { Bot } from '../../bot.ts';
-import { textFrom } from './program.ts';
-
-const MAX_ANSWER_BYTES = 32 * 2 ** 20;
-const QUIET_MS = 5 * MINUTE;
-
-export interface Call {
-  method: string;
-  url: string;
-  headers?: Record<string, string>;
-  /** Text, and files that are streamed from the disk. */
-  body?: (string | { file: string })[];
-  signal?: AbortSignal;
-  quietMs?: number;
-}
+import type { ServiceCall } from '../../http.ts';
 
 /** The service answered, but not with a success. */
 export class Refused extends FarhandError {
@@ -39,41 +20,20 @@ export class Refused extends FarhandError {
   }
 }
 
-/** One attempt, through the proxy that applies. It follows no redirect, so audio and keys go only where configured. */
-export async function request(bot: Bot, { method, url, headers, body = [], signal, quietMs }: Call): Promise<string> {
-  const { host, protocol } = new URL(url);
-  const http = await (protocol === 'https:' ? import('node:https') : import('node:http'));
-  const agent = await proxyAgentFor(url, undefined, bot.settings.env);
-  const sizes = await Promise.all(
-    body.map(async (part) => (typeof part === 'string' ? Buffer.byteLength(part) : (await stat(part.file)).size)),
-  );
-  async function* bytes() {
-    for (const part of body) yield* typeof part === 'string' ? [Buffer.from(part)] : createReadStream(part.file);
-  }
-  const length = body.length ? { 'content-length': sizes.reduce((a, b) => a + b) } : {};
-  const timeout = quietMs ?? QUIET_MS;
-  const outgoing = http.request(url, { method, headers: { ...headers, ...length }, agent, signal, timeout });
-  outgoing.on('timeout', () =>
-    outgoing.destroy(new FarhandError('timeout', `${host} did not answer in time.`, { retry: false })),
-  );
-  try {
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      outgoing.on('response', resolve).on('error', reject);
-      if (body.length) pipeline(swept(bytes()), outgoing, () => {});
-      else outgoing.end();
-    });
-    const answer = await textFrom(response, MAX_ANSWER_BYTES);
-    const { statusCode = 0 } = response;
-    if (statusCode < 300) return answer;
-    throw new Refused(host, statusCode, answer, Number(response.headers['retry-after']) * 1000 || undefined);
-  } catch (error) {
-    signal?.throwIfAborted();
-    outgoing.destroy();
+/** One attempt. Its failure is in words for the person, and says whether another could help. */
+export async function request(bot: Bot, call: ServiceCall): Promise<string> {
+  const { host } = new URL(call.url);
+  const { callService } = await import('../../http.ts');
+  const { status, headers, text } = await callService(bot, call).catch((error) => {
+    call.signal?.throwIfAborted();
     if (error instanceof FarhandError) throw error;
-    throw new FarhandError('unavailable', `${host} could not be reached (${systemCodeOf(error) ?? messageOf(error)}).`);
-  } finally {
-    agent?.destroy();
-  }
+    const code = systemCodeOf(error) ?? messageOf(error);
+    if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code))
+      throw new FarhandError('timeout', `${host} did not answer in time.`, { retry: false });
+    throw new FarhandError('unavailable', `${host} could not be reached (${code}).`);
+  });
+  if (status < 300) return text;
+  throw new Refused(host, status, text, Number(headers['retry-after']) * 1000 || undefined);
 }
 
 const MAX_WAIT_MS = MINUTE;

@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { FarhandError } from '../../../core/errors.ts';
+import { swept } from '../../../core/sweep.ts';
 import { HOUR, MINUTE } from '../../../core/timing.ts';
 import type { Bot } from '../../bot.ts';
 import { UPLOADS, type Voice } from '../settings.ts';
@@ -53,7 +56,8 @@ export async function transcribeInCloud(
   inUse.add(object);
   bot.store(UPLOADS).set(object, settings);
   try {
-    await retried(WAITS_MS, signal, () => request(bot, { method: 'PUT', url, body: [{ file: m4a }], signal }));
+    const upload = { method: 'PUT', url, headers: { 'content-length': String((await stat(m4a)).size) }, signal };
+    await retried(WAITS_MS, signal, () => request(bot, { ...upload, body: swept(createReadStream(m4a)) }));
     const Input = { FileUrl: objectUrl(bot, settings, 'GET', object), SourceLanguage: LANGUAGES[language] ?? 'auto' };
     // Never repeated: a second task would be paid for too.
     const { TaskId } = await callApi(bot, settings, `${TASKS}?type=offline`, signal, {
@@ -100,7 +104,7 @@ function read<Value>(schema: z.ZodType<Value>, answer: string): Value {
 
 async function callApi(bot: Bot, { apiRoot }: Settings, path: string, signal: AbortSignal, task?: object) {
   const url = new URL(path, apiRoot);
-  const [method, action, body] = task ? ['PUT', 'CreateTask', [JSON.stringify(task)]] : ['GET', 'GetTaskInfo', []];
+  const [method, action, body] = task ? ['PUT', 'CreateTask', JSON.stringify(task)] : ['GET', 'GetTaskInfo'];
   const signed = {
     host: url.host,
     ...(task && { 'content-type': 'application/json; charset=utf-8' }),
@@ -108,7 +112,7 @@ async function callApi(bot: Bot, { apiRoot }: Settings, path: string, signal: Ab
     'x-acs-version': '2023-09-30',
     'x-acs-date': new Date().toISOString().replace(/\.\d+/, ''),
     'x-acs-signature-nonce': randomUUID(),
-    'x-acs-content-sha256': sha256(body.join('')),
+    'x-acs-content-sha256': sha256(body ?? ''),
   };
   const authorization = apiAuthorization(accessKeyOf(bot), method, url, signed);
   const headers = { ...signed, authorization, accept: 'application/json' };

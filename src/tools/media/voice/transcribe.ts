@@ -1,18 +1,18 @@
 import { constants } from 'node:fs';
-import { copyFile, mkdtemp, rm, stat } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { copyFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileTypeFromFile } from 'file-type';
 import { FarhandError } from '../../../core/errors.ts';
 import { findProgram } from '../../../state/programs.ts';
 import type { Bot } from '../../bot.ts';
+import { ProgramFailed } from '../../programs.ts';
 import { canTranscribe, voiceSection } from '../settings.ts';
 import { reasonOf } from '../telling.ts';
 import { texts } from '../texts.ts';
 import { compress, lacksSound, MAX_HOURS, probe } from './ffmpeg.ts';
 import { clock, firstThatWorks, type Job, type Transcript, transcribeInChunks } from './in-chunks.ts';
-import { ProgramFailed } from './program.ts';
 import { recognisersOf } from './recognisers.ts';
+import { withScratch } from './scratch.ts';
 
 /** A smaller file is done before its length could matter, so it does not wait for ffprobe. */
 const PROBE_FROM_BYTES = 2 ** 20;
@@ -35,12 +35,7 @@ export async function transcribeFile(
   if (!canTranscribe(voice)) throw new FarhandError('not_configured', t.notSetUp);
   if ((facts?.seconds ?? 0) > MAX_HOURS * 3600) throw new FarhandError('over_limit', t.tooLong(MAX_HOURS));
 
-  const scratch = await mkdtemp(join(tmpdir(), 'farhand-voice-'));
-  try {
-    return await route({ bot, voice, path, scratch, signal }, size, facts?.seconds, progress);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  return withScratch(bot, (scratch) => route({ bot, voice, path, scratch, signal }, size, facts?.seconds, progress));
 }
 
 async function route(job: Job, size: number, seconds: number | undefined, progress: (detail: string) => void) {

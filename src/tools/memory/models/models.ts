@@ -62,11 +62,15 @@ async function metered<Result extends { spent: Usage }>(
   const endpoint = endpointOf(job.bot, purpose);
   if (!endpoint) throw new FarhandError('not_configured', `No model is set up. Set ${missingFor(job.bot, purpose)}.`);
   await checkBudget(job);
-  const providers = await import('./providers.ts');
-  const signal = AbortSignal.any([AbortSignal.timeout(TIME_LIMIT_MS), ...(job.signal ? [job.signal] : [])]);
-  const result = await work(providers, { endpoint, headers: affinity(job, purpose), signal }).catch((error) => {
+  const [providers, { serviceFetch }] = await Promise.all([import('./providers.ts'), import('../../http.ts')]);
+  // Node collects a time-out that only `any` holds, and it then never fires.
+  const late = AbortSignal.timeout(TIME_LIMIT_MS);
+  const signal = AbortSignal.any([late, ...(job.signal ? [job.signal] : [])]);
+  const call = { endpoint, headers: affinity(job, purpose), signal, fetch: serviceFetch(job.bot) };
+  const result = await work(providers, call).catch((error) => {
     job.signal?.throwIfAborted();
-    throw new FarhandError('unavailable', `The ${purpose} model failed: ${excerpt(redact(messageOf(error)), 200)}`);
+    const why = late.aborted ? 'It did not answer in time.' : excerpt(redact(messageOf(error)), 200);
+    throw new FarhandError('unavailable', `The ${purpose} model failed: ${why}`);
   });
   recordUsage(job, endpoint, result.spent);
   return result;

@@ -25,22 +25,25 @@ export interface Call {
   endpoint: Endpoint;
   headers: Record<string, string>;
   signal: AbortSignal;
+  fetch: typeof fetch;
 }
 
-const compatible = ({ baseUrl, key, structuredOutput }: Endpoint) =>
+const compatible = ({ endpoint: { baseUrl, key, structuredOutput }, fetch }: Call) =>
   createOpenAICompatible({
     name: 'openai',
     baseURL: baseUrl,
     apiKey: key,
+    fetch,
     supportsStructuredOutputs: structuredOutput === 'schema',
   });
 
 /** With `shape`, the endpoint is asked for JSON as firmly as its mode allows. The text comes back unparsed. */
 export async function generate(
-  { endpoint, headers, signal }: Call,
+  call: Call,
   { system, suffix, text, image }: Prompt,
   shape?: z.ZodType,
 ): Promise<{ text: string; spent: Usage }> {
+  const { endpoint, headers, signal, fetch } = call;
   const { api, baseUrl, key, model, structuredOutput } = endpoint;
   const enforced = structuredOutput === 'schema' || (structuredOutput === 'json_object' && api === 'openai');
   const cached = { anthropic: { cacheControl: { type: 'ephemeral' } } };
@@ -55,7 +58,8 @@ export async function generate(
   // People write an Anthropic endpoint as its other clients take it, without the version.
   const versioned = `${baseUrl.replace(/(\/v1)?\/?$/, '')}/v1`;
   const result = await generateText({
-    model: api === 'openai' ? compatible(endpoint)(model) : createAnthropic({ baseURL: versioned, apiKey: key })(model),
+    model:
+      api === 'openai' ? compatible(call)(model) : createAnthropic({ baseURL: versioned, apiKey: key, fetch })(model),
     system: instructions,
     messages: [{ role: 'user', content }],
     output:
@@ -72,11 +76,9 @@ export async function generate(
   return { text: result.text, spent: { inputTokens, cachedTokens, outputTokens } };
 }
 
-export async function vectorsOf(
-  { endpoint, headers, signal }: Call,
-  values: string[],
-): Promise<{ vectors: number[][]; spent: Usage }> {
-  const model = compatible(endpoint).embeddingModel(endpoint.model);
+export async function vectorsOf(call: Call, values: string[]): Promise<{ vectors: number[][]; spent: Usage }> {
+  const { endpoint, headers, signal } = call;
+  const model = compatible(call).embeddingModel(endpoint.model);
   const { embeddings, usage } = await embedMany({ model, values, headers, abortSignal: signal, maxRetries: 0 });
   return { vectors: embeddings, spent: { inputTokens: usage.tokens || undefined, cachedTokens: 0, outputTokens: 0 } };
 }

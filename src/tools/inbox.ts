@@ -1,17 +1,23 @@
 import { type FileHandle, lstat, mkdir, mkdtemp, open, readdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { FarhandError, systemCodeOf } from '../../core/errors.ts';
-import { DAY } from '../../core/timing.ts';
-import type { Bot } from '../bot.ts';
-import { filesSection, INBOXES } from './settings.ts';
-import { texts } from './texts.ts';
+import { FarhandError, systemCodeOf } from '../core/errors.ts';
+import { defineTexts } from '../core/texts.ts';
+import type { Bot } from './bot.ts';
 
 /**
  * Where received files live: one new folder per turn under a workspace's `.farhand/inbox`. An agent
  * or a repository can put anything there, so nothing is written or removed through a link.
  */
 
+const texts = defineTexts({
+  en: { blocked: (path: string) => `${path} is a link or a file. Remove it and send again.` },
+  zh: { blocked: (path) => `${path} 是链接或文件。请删除后重新发送。` },
+});
+
 const OWN_FOLDER = /^\d{4}-\d\d-\d\d-\w{6}$/;
+
+/** Its keys are the inboxes that this bot has used. */
+const storeOf = (bot: Bot) => bot.store('inboxes');
 
 const isItself = async (path: string) => (await realpath(path).catch(() => undefined)) === path;
 
@@ -22,9 +28,9 @@ export async function newInboxFolder(bot: Bot, cwd: string): Promise<string> {
     await mkdir(path, { mode: 0o700 }).catch((error) => {
       if (systemCodeOf(error) !== 'EEXIST') throw error;
     });
-    if (!(await lstat(path)).isDirectory()) throw new FarhandError('forbidden', texts[bot.locale].inboxBlocked(path));
+    if (!(await lstat(path)).isDirectory()) throw new FarhandError('forbidden', texts[bot.locale].blocked(path));
   }
-  const store = bot.store(INBOXES);
+  const store = storeOf(bot);
   if (!store.get(inbox)) store.set(inbox, Date.now());
   const folder = await mkdtemp(join(inbox, `${new Date().toISOString().slice(0, 10)}-`));
   await writeFile(join(folder, '.gitignore'), '*\n', { flag: 'wx' });
@@ -38,9 +44,8 @@ export async function createFile(path: string): Promise<FileHandle> {
 }
 
 /** Removes the old folders of every inbox that this bot has used. */
-export async function pruneInboxes(bot: Bot): Promise<void> {
-  const store = bot.store(INBOXES);
-  const keptSince = Date.now() - bot.settings.section(filesSection).keepDays * DAY;
+export async function pruneInboxes(bot: Bot, keptSince: number): Promise<void> {
+  const store = storeOf(bot);
   for (const { key: inbox } of store.list('')) {
     if (!(await isItself(inbox))) {
       store.delete(inbox);
