@@ -38,10 +38,18 @@ export function hubRoutes(hub: Hub): RequestListener {
     return RESPONSE_ALREADY_SENT;
   });
 
+  app.get('/healthz', (context) => context.text('ok'));
+  app.get('/metrics', async (context) =>
+    (await import('../console/metrics.ts')).serveMetrics(hub, holders.find(bearerOf(context))?.backend),
+  );
+
   app.use(pageHeaders);
   app.get('/login', loginRoute(hub.logins));
   app.use(requireLogin(hub.logins));
-  app.get('/', (context) => context.redirect(`/bots/${[...hub.bots.keys()][0]}/web/`));
+  app.get('/', (context) => context.redirect('/console/'));
+  app.all('/console/*', async (context) =>
+    (await import('../console/site.ts')).site.fetch(context.req.raw, { ...context.env, hub }),
+  );
   app.all('/bots/:bot/:channel/*', (context) => {
     const { bot, channel } = context.req.param();
     const path = `/${context.req.path.split('/').slice(4).join('/')}`;
