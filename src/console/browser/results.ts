@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { BotConfig } from '../../state/config.ts';
 import type { MOVES, State } from '../../tools/board/model.ts';
 import type { boardList } from '../../tools/board/tools.ts';
-import type { Detail } from '../../tools/board/views.ts';
+import type { detailOf, summaryOf } from '../../tools/board/views.ts';
 import type { Status } from '../../tools/conversation/settings-tools.ts';
 import type { cronHistory, cronList } from '../../tools/cron/tools.ts';
 import type { graph } from '../../tools/memory/operator/views.ts';
@@ -12,6 +12,9 @@ import type { listEvents } from '../../tools/ops/events.ts';
 import type { allBots, hubStatus } from '../../tools/ops/status.ts';
 import type { Budget } from '../../tools/usage/budget.ts';
 import type { UsageReport } from '../../tools/usage/report.ts';
+
+export type Summary = ReturnType<typeof summaryOf>;
+export type Detail = ReturnType<typeof detailOf>;
 
 interface Person {
   channel: string;

@@ -1,9 +1,9 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { State } from '../../../tools/board/model.ts';
-import type { Summary } from '../../../tools/board/views.ts';
 import { useTool } from '../calling.ts';
 import { Icon } from '../icons.tsx';
 import { Badge, Loaded, When } from '../parts.tsx';
+import type { Summary } from '../results.ts';
 import { go, pathTo } from '../route.tsx';
 import { t } from '../texts/index.ts';
 import type { Held } from './moving.ts';

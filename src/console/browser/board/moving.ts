@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { MOVES, Move, State } from '../../../tools/board/model.ts';
-import type { Summary } from '../../../tools/board/views.ts';
 import { act } from '../calling.ts';
+import type { Summary } from '../results.ts';
 import { t } from '../texts/index.ts';
 import { toast } from '../toast.tsx';
 

@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
-import type { Detail } from '../../../tools/board/views.ts';
 import { act, useTool } from '../calling.ts';
 import { Button, Field, Form } from '../controls.tsx';
 import { wordFor } from '../format.ts';
 import { Badge, Dialog, Loaded, Row, When } from '../parts.tsx';
+import type { Detail } from '../results.ts';
 import { go, pathTo } from '../route.tsx';
 import { t } from '../texts/index.ts';
 import { makeMove } from './moving.ts';

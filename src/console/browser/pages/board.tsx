@@ -1,6 +1,5 @@
 import { useState } from 'preact/hooks';
 import type { State } from '../../../tools/board/model.ts';
-import type { Summary } from '../../../tools/board/views.ts';
 import { Column } from '../board/column.tsx';
 import { Dock } from '../board/dock.tsx';
 import { makeMove, moveTo, useHeld } from '../board/moving.ts';
@@ -9,7 +8,7 @@ import { useTool } from '../calling.ts';
 import { asOptions, Button, Search, Select } from '../controls.tsx';
 import { Icon } from '../icons.tsx';
 import { Empty, Heading, Loaded } from '../parts.tsx';
-import type { Results } from '../results.ts';
+import type { Results, Summary } from '../results.ts';
 import { t } from '../texts/index.ts';
 
 type Overview = Results['board_list'];
