@@ -61,8 +61,11 @@ export interface Usage {
 }
 
 export interface EngineFailure {
-  /** `missing`: no such program, or it needs a newer runtime. `session`: the session cannot be resumed. */
-  kind: 'missing' | 'login' | 'limit' | 'session' | 'context' | 'crashed' | 'other';
+  /**
+   * `missing`: no such program, or it needs a newer runtime. `session`: the session cannot be resumed.
+   * `lost`: the machine that runs it cannot be reached.
+   */
+  kind: 'missing' | 'login' | 'limit' | 'session' | 'context' | 'crashed' | 'lost' | 'other';
   /** The engine's own words, in a line or two. */
   detail: string;
   /** When a limit lifts, in epoch milliseconds. */

@@ -13,9 +13,11 @@ export interface Engine {
   /** Resolves once the session can take a prompt at once, with farhand's tools mounted. Throws `EngineError`. */
   open(options: SessionOptions, emit: (event: EngineEvent) => void): Promise<EngineSession>;
   /** Sessions that the engine keeps on disk, newest first. With `id`, only that one. */
-  stored?(launch: Launch, query: { limit: number; id?: string }): Promise<StoredSession[]>;
+  stored?(launch: Launch, query: StoredQuery): Promise<StoredSession[]>;
   /** The arguments that open a session in the engine's own terminal interface. */
   attachArgs?(sessionId: string): string[];
+  /** Ends what a session leaves running after `close`, once no conversation will resume it. */
+  discard?(launch: Launch, sessionId: string): Promise<void>;
   /** Installed, which version, logged in. */
   check(launch: Launch): Promise<Check[]>;
   /** Ends whatever its sessions share. */
@@ -47,6 +49,8 @@ export interface SessionOptions {
   instructions: string;
   /** With `fork`, the session goes on under a new id and the original stays untouched. */
   resume?: { id: string; fork?: boolean };
+  /** Stores the session's mark now. One that outlives the hub calls it before it lets anything happen that is no event. */
+  checkpoint?(): void;
 }
 
 export interface Prompt {
@@ -92,6 +96,13 @@ export interface EngineSession {
   catalog(): Promise<Catalog>;
   context?(): Promise<{ usedTokens: number; maxTokens?: number } | undefined>;
   goal?(operation: 'status' | 'clear'): Promise<Goal | undefined>;
+  /** Present if the session goes on without the hub. */
+  readonly outlives?: {
+    /** Plain JSON for `Machine.takeUp`: which session it is, and that all its events so far are dealt with. */
+    mark(): unknown;
+    /** Stops reporting, and lets it go on. */
+    leave(): void;
+  };
   /** Resolves once no process of the session is left and another program may resume it. */
   close(): Promise<void>;
 }
@@ -107,6 +118,13 @@ export interface Goal {
   status: string;
   tokensUsed?: number;
   tokenBudget?: number;
+}
+
+export interface StoredQuery {
+  limit: number;
+  id?: string;
+  /** Leave out those that farhand began, where that saves reading. */
+  theirs?: boolean;
 }
 
 export interface StoredSession {
@@ -143,6 +161,8 @@ export interface EngineAbilities {
   spare: boolean;
   /** Prompts go straight to a shell: owners only, with no framing, tags or hand-over digest. */
   shell?: boolean;
+  /** It may read, fetch or edit without asking, whatever the adapter does, so users' turns are refused. */
+  unguarded?: boolean;
 }
 
 export interface EnginePorts {

@@ -17,5 +17,9 @@ export const enginePorts = (home: string, db: Database, log: Logger): EnginePort
   log,
 });
 
-export const createEnginePool = (config: HubConfig, access: Pick<PoolOptions, 'ports' | 'mcpUrl'>): EnginePool =>
-  new EnginePool({ catalog: ENGINES, limits: config, slots: new Slots(config.maxTurns), ...access });
+export function createEnginePool(config: HubConfig, access: Pick<PoolOptions, 'ports' | 'mcpUrl'>): EnginePool {
+  const { nats } = config;
+  const fleet =
+    nats && (async () => new (await import('../engines/remote/fleet.ts')).WorkerFleet(nats, await access.ports()));
+  return new EnginePool({ catalog: ENGINES, limits: config, slots: new Slots(config.maxTurns), fleet, ...access });
+}

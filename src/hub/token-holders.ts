@@ -15,10 +15,10 @@ export class TokenHolders {
 
   find(token: string): TokenHolder | undefined {
     const bot = this.bots.get(botOfToken(token) ?? '');
-    const session = this.pool.sessionOf(token);
+    const hash = hashSecret(token);
+    const session = this.pool.sessionOf(hash);
     const grant = session ? undefined : bot?.tokens.find(token);
     if (!bot || !(session || grant)) return undefined;
-    const hash = hashSecret(token);
     const known = this.known.get(hash);
     if (known?.bot === bot) return known;
 

@@ -128,7 +128,24 @@ export const CORE_SECTIONS = {
 type ValuesOf<Sections> = { [Key in keyof Sections]: Sections[Key] extends Section<infer Value> ? Value : never };
 export type BotConfig = ValuesOf<typeof CORE_SECTIONS>;
 
+const brokerUrl = z
+  .string()
+  .trim()
+  .regex(/^((nats|tls):\/\/)?[^\s/@]+\/?$/, 'must be like "tls://host:4222", with the password in a file of its own');
+
+const nats = z.strictObject({
+  url: brokerUrl,
+  user: z.string().min(1).optional(),
+  passwordFile: z.string().min(1).optional(),
+  /** The certificate of the authority that signed the broker's. With it, TLS is required. */
+  caFile: z.string().min(1).optional(),
+  /** A worker that is silent for this long, while the broker answers, is given up. */
+  lostAfterSeconds: z.number().min(5).max(86_400).default(45),
+});
+
 const HUB_SECTIONS = {
+  /** The broker through which workers on other machines are reached. */
+  nats: defineSection('nats', nats.optional()),
   port: defineSection('port', z.coerce.number().int().min(0).max(65_535).default(4747)),
   /** Turns that run at once, hub-wide. One that waits for a person or a peer does not count. */
   maxTurns: defineSection('maxTurns', z.int().min(1).default(12)),
@@ -144,3 +161,13 @@ export function readHubConfig(home: string): HubConfig {
   const file = join(home, 'config.json');
   return parseSections(file, readJsonObject(file), Object.values(HUB_SECTIONS)) as HubConfig;
 }
+
+const WORKER_SECTIONS = { engines: CORE_SECTIONS.engines, mcpServers: CORE_SECTIONS.mcpServers };
+
+/** How a worker starts its engines and extra MCP servers. The keys are those of a bot. */
+export function readWorkerConfig(folder: string): ValuesOf<typeof WORKER_SECTIONS> {
+  const file = join(folder, 'config.json');
+  return parseSections(file, readJsonObject(file), Object.values(WORKER_SECTIONS)) as ValuesOf<typeof WORKER_SECTIONS>;
+}
+
+export const isBrokerUrl = (url: string): boolean => brokerUrl.safeParse(url).success;

@@ -8,6 +8,8 @@ export interface Preferences {
   engine?: string;
   approvals?: ApprovalMode;
   ui?: 'summary' | 'verbose';
+  /** Where its engine runs and its folder is. It counts only in a hub that has other machines. */
+  machine?: string;
   /** A folder that an owner chose. */
   workspace?: string;
   /** By engine name. */
@@ -148,6 +150,9 @@ export class Conversations {
 
   private fromRow(row: Row): Conversation {
     const parent = row.inherits && row.anchor ? this.byId(row.anchor) : undefined;
+    const own: Preferences = JSON.parse(row.preferences);
+    // A folder means nothing on another machine, so whoever has its own does not inherit one.
+    if (own.workspace) delete parent?.preferences.machine;
     return {
       id: row.id,
       key: row.key,
@@ -157,7 +162,7 @@ export class Conversations {
       rulesOf: parent?.id ?? row.id,
       title: row.title ?? undefined,
       topic: row.topic ?? undefined,
-      preferences: { ...parent?.preferences, ...JSON.parse(row.preferences) },
+      preferences: { ...parent?.preferences, ...own },
       sinceTurn: row.since_turn,
       activeAt: row.active_at,
     };

@@ -43,17 +43,18 @@ export async function createFile(path: string): Promise<FileHandle> {
   return open(path, 'wx', 0o600);
 }
 
+/** Removes the folders that farhand made in one inbox before `keptSince`. False if the inbox is no longer there. */
+export async function removeOldFolders(inbox: string, keptSince: number): Promise<boolean> {
+  if (!(await isItself(inbox))) return false;
+  for (const name of await readdir(inbox)) {
+    const stat = OWN_FOLDER.test(name) && (await lstat(join(inbox, name)).catch(() => undefined));
+    if (stat && stat.mtimeMs < keptSince) await rm(join(inbox, name), { recursive: true, force: true });
+  }
+  return true;
+}
+
 /** Removes the old folders of every inbox that this bot has used. */
 export async function pruneInboxes(bot: Bot, keptSince: number): Promise<void> {
   const store = storeOf(bot);
-  for (const { key: inbox } of store.list('')) {
-    if (!(await isItself(inbox))) {
-      store.delete(inbox);
-      continue;
-    }
-    for (const name of await readdir(inbox)) {
-      const stat = OWN_FOLDER.test(name) && (await lstat(join(inbox, name)).catch(() => undefined));
-      if (stat && stat.mtimeMs < keptSince) await rm(join(inbox, name), { recursive: true, force: true });
-    }
-  }
+  for (const { key: inbox } of store.list('')) if (!(await removeOldFolders(inbox, keptSince))) store.delete(inbox);
 }

@@ -7,12 +7,13 @@ import { untilStored } from '../state/database.ts';
 import type { BotCore } from './bot-core.ts';
 import { type TurnRequest, type TurnResult, wordsOf } from './request.ts';
 import { type Ending, recordEnding } from './run/ending.ts';
-import { runTurn, runUnprompted } from './run/run-turn.ts';
+import { runTakenUp, runTurn, runUnprompted } from './run/run-turn.ts';
+import type { KeptSession, KeptTurn } from './sessions/kept.ts';
 import type { LiveSession } from './sessions/live-session.ts';
 import type { Slots } from './slots.ts';
 import { turnTexts } from './texts.ts';
 import { Turn, type TurnOptions, type TurnPhase } from './turn.ts';
-import { TurnStore } from './turn-store.ts';
+import { type StoredTurn, TurnStore } from './turn-store.ts';
 
 const MAX_QUEUED = 100;
 const MAX_PROMPT_LENGTH = 2_000_000;
@@ -60,7 +61,7 @@ export class TurnQueue {
 
     const holdMs = request.messages?.at(-1)?.holdMs;
     let phase: TurnPhase = 'queued';
-    if (!ahead && !holdMs && !this.draining && !this.paused.has(conversation.id) && this.slots.free) {
+    if (!ahead && !holdMs && !this.draining && !this.paused.has(conversation.id) && this.slotsOf(conversation).free) {
       phase = !request.messages?.some(needsFetching) && sessions.isWarm(conversation) ? 'running' : 'preparing';
     }
     return db.transaction(() => {
@@ -91,6 +92,18 @@ export class TurnQueue {
     turn.waited = true;
     this.lanes.set(conversation.id, [...(this.lanes.get(conversation.id) ?? []), turn]);
     this.advance(conversation.id);
+  }
+
+  /** Follows a turn that went on while no hub ran. False if its session cannot be taken up. */
+  takeUp(stored: StoredTurn, conversation: Conversation, kept: KeptSession, state: KeptTurn): boolean {
+    const turn = new Turn(this.bot, this.slots, stored.id, conversation, stored.request, 'running');
+    const session = this.bot.sessions.takeUp(kept, conversation, turn);
+    if (!session) return false;
+    this.lanes.set(conversation.id, [turn]);
+    turn.recall(stored);
+    turn.begin(this.slotsOf(conversation));
+    void runTakenUp(this.bot, turn, session, stored, state).then((ending) => this.finish(turn, ending));
+    return true;
   }
 
   /** The turn that waits for more pieces from this sender in this place. */
@@ -130,7 +143,7 @@ export class TurnQueue {
       label: cause?.label,
     });
     this.unprompted.add(turn);
-    turn.begin();
+    turn.begin(this.slotsOf(conversation));
     void runUnprompted(this.bot, turn, session).then((ending) => this.finish(turn, ending));
   }
 
@@ -152,7 +165,7 @@ export class TurnQueue {
     }
   }
 
-  /** Starts no more turns, waits for those that run, and interrupts what is left. Queued ones stay stored. */
+  /** Starts no more turns, waits for those that run, and interrupts what cannot go on alone. Queued ones stay stored. */
   async drain(graceMs: number): Promise<void> {
     this.draining = true;
     const running = () => this.open().filter((turn) => turn.startedAt !== undefined);
@@ -160,7 +173,10 @@ export class TurnQueue {
     // Somebody waits for these in memory, perhaps a running turn, and they will never start.
     for (const turn of this.open()) if (turn.startedAt === undefined && turn.request.awaited) this.stop(turn);
     await within(graceMs, ended());
-    for (const turn of running()) turn.abort('interrupted');
+    for (const turn of running()) {
+      if (this.bot.sessions.leave(turn)) this.remove(turn);
+      else turn.abort('interrupted');
+    }
     await within(2000, ended());
   }
 
@@ -208,12 +224,25 @@ export class TurnQueue {
     const turn = this.lanes.get(conversation)?.[0];
     if (!turn || turn.startedAt !== undefined || this.held.has(turn) || this.paused.has(conversation) || this.draining)
       return;
-    if (!this.slots.free) {
-      this.slots.whenFree(() => this.advance(conversation));
+    const { placement } = this.bot.sessions;
+    if (placement.machines?.known === false) {
+      void placement.machines.ready().then(() => this.advance(conversation));
       return;
     }
-    turn.begin();
+    if (placement.machines) turn.conversation = placement.place(turn.conversation);
+    const slots = this.slotsOf(turn.conversation);
+    if (!slots.free) {
+      slots.whenFree(() => this.advance(conversation));
+      return;
+    }
+    turn.begin(slots);
     void runTurn(this.bot, turn).then((ending) => this.finish(turn, ending));
+  }
+
+  private slotsOf(conversation: Conversation): Slots {
+    const { placement } = this.bot.sessions;
+    const machine = placement.nameOf(conversation);
+    return (machine && placement.machines?.slotsOf(machine)) || this.slots;
   }
 
   private remove(turn: Turn): boolean {

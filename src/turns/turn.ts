@@ -55,7 +55,7 @@ export class Turn implements TurnRecord {
 
   constructor(
     private readonly bot: BotCore,
-    private readonly slots: Slots,
+    private slots: Slots,
     readonly id: number,
     public conversation: Conversation,
     readonly request: TurnRequest,
@@ -103,7 +103,15 @@ export class Turn implements TurnRecord {
     this.stopping.abort(Object.assign(new Error('The turn was stopped.'), { name: 'AbortError', outcome }));
   }
 
-  begin(): void {
+  /** Before `begin`, for a turn that the last hub left running. */
+  recall({ answered, views }: { answered: number; views: number }): void {
+    this.answered = this.spoke = answered === 1;
+    this.views = views;
+  }
+
+  /** `slots` are those of the machine that runs it. */
+  begin(slots = this.slots): void {
+    this.slots = slots;
     this.startedAt = Date.now();
     this.holdSlot(true);
     this.openView();
@@ -146,7 +154,7 @@ export class Turn implements TurnRecord {
 
   private openView(): void {
     const { bot, conversation } = this;
-    if (this.request.show !== 'live') return;
+    if (this.request.show !== 'live' || this.answered) return;
     let stopData: string | undefined;
     this.view = bot.channels.get(conversation.channel)?.live(conversation.place, {
       id: viewId(this.id, this.views),

@@ -50,6 +50,8 @@ export const sessionAttach = defineTool({
     const { bot, locale } = context;
     const t = texts[locale];
     const conversation = targetOf(context, key);
+    const machine = bot.sessions.placement.nameOf(conversation);
+    if (machine) throw new FarhandError('unsupported', t.onWorker(machine));
     const engine = bot.sessions.engineOf(conversation);
     const { attachArgs } = await bot.sessions.adapter(engine);
     if (!attachArgs) throw new FarhandError('unsupported', t.noTerminal(engine.title));
@@ -57,7 +59,7 @@ export const sessionAttach = defineTool({
     if (left && !isAlive(left)) await handBack(bot, conversation, left, true);
     const { cwd } = bot.sessions.folderOf(conversation);
     await lastWordsSaid(bot, conversation);
-    if (bot.sessions.bindings.get(conversation, engine.name)) await usableFolder(bot, cwd, cwd);
+    if (bot.sessions.bindings.get(conversation, engine.name)) await usableFolder(bot, conversation, cwd, cwd);
     requireRest(bot, conversation);
     const binding = bot.sessions.bindings.get(conversation, engine.name);
     if (!binding) throw new FarhandError('not_found', t.noSession);

@@ -72,7 +72,9 @@ export async function handBack(bot: Bot, conversation: Conversation, attachment:
   await sessions.close(conversation);
   const id = sessions.bindings.get(conversation, engine)?.id;
   const mayFork = abandoned && id && sessions.engines().some((each) => each.name === engine && each.abilities.fork);
-  const found = mayFork ? await findSessions(bot, { engine, id, limit: 1 }).catch(() => undefined) : undefined;
+  const found = mayFork
+    ? await findSessions(bot, conversation, { engine, id, limit: 1 }).catch(() => undefined)
+    : undefined;
   const fork = !!found?.sessions[0]?.open;
   await untilStored(() =>
     bot.db.transaction(() => {

@@ -2,10 +2,11 @@ import { execFile } from 'node:child_process';
 import { readdir, stat } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { isCredentialLike, isOwnFile, realPath } from '../../access/paths.ts';
+import { isCredentialLike, isInside, isOwnFile, realPath } from '../../access/paths.ts';
 import { FarhandError, systemCodeOf } from '../../core/errors.ts';
+import { defineErrand, type Site } from '../../core/machine.ts';
 
-/** All that `/workspace`, `/resume` and `/diff` ask of the file system and of git, with plain JSON in and out. */
+/** All that `/workspace`, `/resume` and `/diff` ask of the file system and of git, as errands. */
 
 const MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
 const MAX_NEW_FILES_SHOWN = 30;
@@ -14,24 +15,32 @@ const GIT_PATIENCE_MS = 30_000;
 export interface FolderFacts {
   /** With its links resolved. */
   path: string;
-  /** `own`: it holds farhand's own files. */
-  state: 'folder' | 'missing' | 'own';
+  /** `own`: it holds farhand's own files. `outside`: its machine lets no engine work there. */
+  state: 'folder' | 'missing' | 'own' | 'outside';
 }
 
-/** `path` may begin with `~`, or be relative to `from`. `home` is farhand's. */
-export async function inspectFolder(query: { path: string; from: string; home: string }): Promise<FolderFacts> {
-  const path = realPath(query.from, query.path);
-  if (!(await stat(path).catch(() => undefined))?.isDirectory()) return { path, state: 'missing' };
-  return { path, state: isOwnFile(query.home, path) ? 'own' : 'folder' };
-}
+/** The path has its links resolved. */
+export const isWithinRoots = ({ home, roots }: Site, path: string): boolean =>
+  !roots || [home, ...roots].some((root) => isInside(root, path));
 
-export async function subfolders({ path, limit }: { path: string; limit: number }): Promise<string[]> {
+/** `path` may begin with `~`, or be relative to `from`. */
+export const inspectFolder = defineErrand(
+  'inspectFolder',
+  async (query: { path: string; from: string }, site): Promise<FolderFacts> => {
+    const path = realPath(query.from, query.path);
+    if (!isWithinRoots(site, path)) return { path, state: 'outside' };
+    if (!(await stat(path).catch(() => undefined))?.isDirectory()) return { path, state: 'missing' };
+    return { path, state: isOwnFile(site.home, path) ? 'own' : 'folder' };
+  },
+);
+
+export const subfolders = defineErrand('subfolders', async ({ path, limit }: { path: string; limit: number }) => {
   const entries = await readdir(path, { withFileTypes: true }).catch(() => []);
   return entries
     .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
     .slice(0, limit)
     .map(({ name }) => join(path, name));
-}
+});
 
 export interface Changes {
   /** Line counts are left out for a binary file and for one that git does not track. */
@@ -86,7 +95,9 @@ async function must(running: ReturnType<Git>): ReturnType<Git> {
 }
 
 /** What differs from the last commit, in `folder` and below, or below `path`. Null where there is no repository. */
-export async function changesIn({ folder, path = '.' }: { folder: string; path?: string }): Promise<Changes | null> {
+export const changesIn = defineErrand('changesIn', readChanges);
+
+async function readChanges({ folder, path = '.' }: { folder: string; path?: string }): Promise<Changes | null> {
   const plain = gitIn(folder, []);
   const inside = await plain('rev-parse', '--is-inside-work-tree');
   if (inside.problem.includes('not a git repository') || inside.output.startsWith('false')) return null;

@@ -5,7 +5,7 @@ import type { Binding } from '../../turns/sessions/bindings.ts';
 import type { Bot } from '../bot.ts';
 import { defineTool, type ToolContext } from '../capability.ts';
 import { conversationInput, targetOf } from '../target.ts';
-import { lastWordsSaid, requireRest, usableFolder } from './moving.ts';
+import { detourKey, lastWordsSaid, placedTarget, requireRest, usableFolder } from './moving.ts';
 import { type Found, findSessions, storedSchema } from './stored.ts';
 import { texts } from './texts.ts';
 
@@ -37,8 +37,8 @@ export const sessionBrowse = defineTool({
   effect: 'read',
   forPeople: true,
   async handler({ conversation: key, ...query }, context) {
-    const conversation = targetOf(context, key);
-    const found = await findSessions(context.bot, query);
+    const conversation = await placedTarget(context, key);
+    const found = await findSessions(context.bot, conversation, query);
     // A number means the list as it was shown, whatever has been said in a terminal since.
     const listed = found.sessions.map(({ engine, id }): Listed => ({ engine, id }));
     storeOf(context.bot).set(`listed/${conversation.id}`, listed);
@@ -56,7 +56,7 @@ async function sessionNamed({ bot, locale }: ToolContext, conversation: Conversa
       ? begun[0]
       : { id: name, engine };
   if (!wanted) throw new FarhandError('not_found', t.noSuchNumber);
-  const { sessions, unread } = await findSessions(bot, { ...wanted, limit: 1 });
+  const { sessions, unread } = await findSessions(bot, conversation, { ...wanted, limit: 1 });
   if (sessions[0]) return sessions[0];
   throw new FarhandError('not_found', [t.noSuchSession, ...unread.map(t.unread)].join(' '));
 }
@@ -99,10 +99,10 @@ export const sessionResume = defineTool({
   async handler(input, context) {
     const { bot, caller, locale } = context;
     const t = texts[locale];
-    const target = targetOf(context, input.conversation);
+    const target = await placedTarget(context, input.conversation);
     const found = await sessionNamed(context, target, input.session, input.engine);
     const engine = bot.sessions.engineNamed(found.engine);
-    const cwd = await usableFolder(bot, found.cwd, found.cwd);
+    const cwd = await usableFolder(bot, target, found.cwd, found.cwd);
     await lastWordsSaid(bot, target);
     const conversation = bot.conversations.fresh(target);
     requireRest(bot, conversation);
@@ -115,7 +115,7 @@ export const sessionResume = defineTool({
     if (forked && !engine.abilities.fork) throw new FarhandError('conflict', t.cannotFork(engine.title));
     requireRest(bot, conversation);
     bot.db.transaction(() => {
-      const key = `before/${conversation.id}`;
+      const key = detourKey(conversation);
       if (!storeOf(bot).get(key)) storeOf(bot).set(key, snapshot(bot, conversation));
       const binding = { id: found.id, fork: forked, lastTurn: isOwn ? own.lastTurn : latestTurn(bot, conversation) };
       rebind(bot, conversation, { engine: engine.name, workspace: cwd, bindings: [[engine.name, binding]] });
@@ -138,7 +138,7 @@ export const sessionDetach = defineTool({
     const { bot, caller, locale } = context;
     const conversation = targetOf(context, input.conversation);
     await lastWordsSaid(bot, conversation);
-    const key = `before/${conversation.id}`;
+    const key = detourKey(conversation);
     const before = storeOf(bot).get<Before>(key);
     if (!before) throw new FarhandError('not_found', texts[locale].nothingResumed);
     requireRest(bot, conversation);

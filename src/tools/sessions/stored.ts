@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import type { EngineDefinition, StoredSession } from '../../core/engine.ts';
+import type { EngineDefinition, StoredQuery, StoredSession } from '../../core/engine.ts';
 import { messageOf } from '../../core/errors.ts';
 import { within } from '../../core/timing.ts';
+import type { Conversation } from '../../state/conversations.ts';
 import type { Bot } from '../bot.ts';
 
 /** One slow engine must not keep the others' sessions from the person. */
@@ -18,31 +19,33 @@ export const storedSchema = z.object({
 });
 export type Found = z.output<typeof storedSchema>;
 
-function keepers({ sessions }: Bot, only?: string): EngineDefinition[] {
+function keepers({ sessions }: Bot, where: Conversation, only?: string): EngineDefinition[] {
   if (only) return [sessions.engineNamed(only)];
   return sessions
     .engines()
-    .filter((engine) => !engine.abilities.shell && sessions.isEnabled(engine) && sessions.isInstalled(engine));
+    .filter((engine) => !engine.abilities.shell && sessions.isEnabled(engine) && sessions.isInstalled(engine, where));
 }
 
-async function storedBy({ sessions }: Bot, engine: EngineDefinition, query: { limit: number; id?: string }) {
-  const adapter = await sessions.adapter(engine);
+async function storedBy({ sessions }: Bot, where: Conversation, engine: EngineDefinition, query: StoredQuery) {
+  const adapter = await sessions.adapter(engine, where);
   // farhand's own sessions may crowd out the person's, so it looks further back while that is so.
   for (let limit = query.limit; ; limit *= 4) {
-    const all: StoredSession[] = (await adapter.stored?.(sessions.launchOf(engine), { ...query, limit })) ?? [];
+    const all: StoredSession[] =
+      (await adapter.stored?.(sessions.launchOf(engine), { ...query, limit, theirs: !query.id })) ?? [];
     const wanted = all.filter(({ id, ours }) => (query.id ? id === query.id : !ours));
     if (query.id || wanted.length >= query.limit || all.length < limit || limit >= DEEPEST_LOOK) return wanted;
   }
 }
 
-/** The sessions begun outside farhand, newest first; with `id`, that one, whoever began it. */
+/** The sessions begun outside farhand on a conversation's machine, newest first; with `id`, that one, whoever began it. */
 export async function findSessions(
   bot: Bot,
+  where: Conversation,
   { engine: only, ...query }: { limit: number; id?: string; engine?: string },
 ): Promise<{ sessions: Found[]; unread: string[] }> {
   const unread: string[] = [];
-  const lists = keepers(bot, only).map(async (engine) => {
-    const found = await within(PATIENCE_MS, storedBy(bot, engine, query)).catch((error) =>
+  const lists = keepers(bot, where, only).map(async (engine) => {
+    const found = await within(PATIENCE_MS, storedBy(bot, where, engine, query)).catch((error) =>
       bot.log.warn('Stored sessions could not be read', { engine: engine.name, error: messageOf(error) }),
     );
     if (!found) unread.push(engine.title);

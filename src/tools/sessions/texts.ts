@@ -8,6 +8,8 @@ export const texts = defineTexts({
     seenByAll:
       'Everyone in this group would see your sessions, folders and changes, and its users could ask the agent about the ones you pick.',
     showHere: 'Allow in this group',
+    outsideRoots: (path: string) => `This worker may not work in ${path}. Start it with --root, or see /machine.`,
+    onWorker: (machine: string) => `This conversation runs on ${machine}. Only one on the hub can be attached.`,
     ownFolder: 'That folder holds farhand’s own files. Pick another.',
 
     pickSession: '**Recent sessions.** Press one, or send /resume and its number.',
@@ -54,6 +56,8 @@ export const texts = defineTexts({
     noFolder: (path) => `文件夹 ${path} 不存在，未做任何更改。`,
     seenByAll: '群里所有人都会看到你的会话、文件夹和改动，群里的用户还能就你选中的内容向智能体提问。',
     showHere: '允许在本群显示',
+    outsideRoots: (path) => `这台工作机不允许使用 ${path}。请用 --root 启动它，或查看 /machine。`,
+    onWorker: (machine) => `这个会话运行在 ${machine} 上。只有主机上的会话才能在终端打开。`,
     ownFolder: '这个文件夹存放的是 farhand 自己的文件，请换一个。',
 
     pickSession: '**最近的会话。** 点选一个，或发送 /resume 加编号。',

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { FarhandError } from '../../core/errors.ts';
 import { redact } from '../../core/secrets.ts';
 import { defineTool } from '../capability.ts';
-import { conversationInput, targetOf } from '../target.ts';
+import { conversationInput } from '../target.ts';
 import { changesIn, inspectFolder, subfolders } from './machine.ts';
-import { lastWordsSaid, requireRest, usableFolder } from './moving.ts';
+import { lastWordsSaid, placedTarget, requireRest, usableFolder } from './moving.ts';
 import { findSessions } from './stored.ts';
 import { texts } from './texts.ts';
 
@@ -29,17 +29,19 @@ export const workspaceShow = defineTool({
   forPeople: true,
   async handler(input, context) {
     const { bot } = context;
-    const conversation = targetOf(context, input.conversation);
+    const conversation = await placedTarget(context, input.conversation);
     const { cwd } = bot.sessions.folderOf(conversation);
-    const { sessions } = await findSessions(bot, { limit: LOOK_BACK });
+    const { placement } = bot.sessions;
+    const { sessions } = await findSessions(bot, conversation, { limit: LOOK_BACK });
     const chosen = bot.conversations.recent(LOOK_BACK).flatMap(({ preferences }) => preferences.workspace ?? []);
     const known = await Promise.all(
       [...new Set([...chosen, ...sessions.map((session) => session.cwd)])].map((path) =>
-        inspectFolder({ path, from: cwd, home: bot.paths.home }),
+        placement.run(conversation, inspectFolder, { path, from: cwd }),
       ),
     );
     const recent = known.filter(({ path, state }) => state === 'folder' && path !== cwd).slice(0, RECENT_FOLDERS);
-    const choices = [...recent.map(({ path }) => path), ...(await subfolders({ path: cwd, limit: SUBFOLDERS }))];
+    const below = await placement.run(conversation, subfolders, { path: cwd, limit: SUBFOLDERS });
+    const choices = [...recent.map(({ path }) => path), ...below];
     return { folder: cwd, isDefault: !conversation.preferences.workspace, choices: [...new Set(choices)] };
   },
 });
@@ -58,10 +60,10 @@ export const workspaceSet = defineTool({
   forPeople: true,
   async handler(input, context) {
     const { bot, caller } = context;
-    const conversation = targetOf(context, input.conversation);
+    const conversation = await placedTarget(context, input.conversation);
     const before = bot.sessions.folderOf(conversation).cwd;
-    const workspace =
-      input.folder === null ? undefined : await usableFolder(bot, input.folder, caller.folder ?? before);
+    const from = (!bot.sessions.placement.nameOf(conversation) && caller.folder) || before;
+    const workspace = input.folder === null ? undefined : await usableFolder(bot, conversation, input.folder, from);
     const folder = bot.sessions.folderOf({
       ...conversation,
       preferences: { ...conversation.preferences, workspace },
@@ -70,7 +72,10 @@ export const workspaceSet = defineTool({
     await lastWordsSaid(bot, conversation);
     requireRest(bot, conversation);
     bot.db.transaction(() => {
-      bot.conversations.prefer(conversation.id, { workspace: workspace ?? null });
+      bot.conversations.prefer(conversation.id, {
+        workspace: workspace ?? null,
+        machine: conversation.preferences.machine,
+      });
       // A session belongs to its folder.
       bot.sessions.bindings.forget(conversation);
       bot.events.record({ type: 'conversation.changed', conversation: conversation.id, by: caller, data: { folder } });
@@ -102,11 +107,12 @@ export const workspaceDiff = defineTool({
   right: 'admin',
   effect: 'read',
   forPeople: true,
-  async handler({ conversation, path }, context) {
+  async handler({ conversation: key, path }, context) {
     const { bot, locale } = context;
-    const { cwd } = bot.sessions.folderOf(targetOf(context, conversation));
-    const folder = await usableFolder(bot, cwd, cwd);
-    const changes = await changesIn({ folder, path });
+    const conversation = await placedTarget(context, key);
+    const { cwd } = bot.sessions.folderOf(conversation);
+    const folder = await usableFolder(bot, conversation, cwd, cwd);
+    const changes = await bot.sessions.placement.run(conversation, changesIn, { folder, path });
     if (!changes) throw new FarhandError('unsupported', texts[locale].noRepository(folder));
     return { folder, ...changes, patch: redact(changes.patch) };
   },

@@ -1,4 +1,4 @@
-import { isInside, isOwnFile, isToolConfig, realPath } from '../../access/paths.ts';
+import { realPath } from '../../access/paths.ts';
 import { type Right, verdictOf } from '../../access/rights.ts';
 import { APPROVAL_MODES, type ApprovalMode } from '../../core/engine.ts';
 import type { Action } from '../../core/engine-events.ts';
@@ -10,6 +10,7 @@ import type { BotCore } from '../bot-core.ts';
 import type { Caller, Seat } from '../caller.ts';
 import { turnTexts } from '../texts.ts';
 import { GivenUrls } from './given-urls.ts';
+import { applyRules, judgePaths, needOfPaths } from './judging.ts';
 import { effectOf, standingRules } from './rule-matching.ts';
 import { Rules } from './rules.ts';
 
@@ -41,28 +42,21 @@ export class Policy {
     return APPROVAL_MODES.find((mode) => mode === own || mode === turn?.request.modeCap) ?? 'ask';
   }
 
-  /** What an engine's own action needs. */
+  /** What an action on the hub's own machine, or on none, needs. */
   needOf(caller: Caller, requested: Action): Need {
-    const cwd = this.cwdOf(caller);
-    const paths = (requested.paths ?? []).map((path) => realPath(cwd, path));
-    const action = { ...requested, paths };
-    const own = paths.some((path) => isOwnFile(this.bot.paths.home, path));
-    const inside = paths.length > 0 && !own && paths.every((path) => isInside(cwd, path));
-    switch (action.kind) {
-      case 'read':
-        return { action, right: inside ? 'use' : 'machine', sensitive: own };
-      case 'edit': {
-        const named = (requested.paths ?? []).map((path) => `/${path}`);
-        const config = [...paths, ...named].some((path) =>
-          isToolConfig(isInside(cwd, path) ? path.slice(cwd.length) : path),
-        );
-        return { action, right: 'machine', confined: inside, sensitive: own || config };
-      }
-      case 'fetch':
-        return { action, right: this.givenUrls.has(caller.conversation, action.target ?? '') ? 'change' : 'reach' };
-      default:
-        return { action, right: 'machine' };
-    }
+    if (requested.kind !== 'fetch') return needOfPaths(this.bot.paths.home, this.cwdOf(caller), requested);
+    const given = this.givenUrls.has(caller.conversation, requested.target ?? '');
+    return { action: { ...requested, paths: [] }, right: given ? 'change' : 'reach' };
+  }
+
+  /** `authorize` for an engine's own action, whose paths are judged where the engine runs. */
+  async authorizeAction(caller: Caller, action: Action, signal: AbortSignal): Promise<void> {
+    const { placement } = this.bot.sessions;
+    if (!placement.nameOf(caller.conversation) || !action.paths?.length || action.kind === 'fetch')
+      return this.authorize(caller, this.needOf(caller, action), signal);
+    const need = await placement.run(caller.conversation, judgePaths, { cwd: this.cwdOf(caller), action });
+    signal.throwIfAborted();
+    return this.authorize(caller, need, signal);
   }
 
   /** Resolves if the caller may go on, after asking an owner where the rights say so. Otherwise it throws the reason. */
@@ -75,7 +69,14 @@ export class Policy {
       throw new FarhandError('forbidden', t.forbidden[right === 'machine' || right === 'drive' ? right : 'admin']);
     }
     const rules = caller.door === 'turn' ? this.rules.list(caller.conversation) : [];
-    const ruled = rules.length ? effectOf(rules, action, this.cwdOf(caller)) : undefined;
+    const { placement } = this.bot.sessions;
+    let ruled: ReturnType<typeof effectOf>;
+    if (rules.some(({ kind }) => kind === action.kind)) {
+      const cwd = this.cwdOf(caller);
+      ruled = placement.nameOf(caller.conversation)
+        ? await placement.run(caller.conversation, applyRules, { cwd, action, rules })
+        : effectOf(rules, action, cwd);
+    }
     if (ruled === 'deny') throw new FarhandError('denied', t.deniedByRule);
     const ownerInPerson = caller.role === 'owner' && (caller.door === 'operator' || caller.door === 'command');
     const mustAsk = need.sensitive && mode !== 'unsafe' && !ownerInPerson;
@@ -85,7 +86,9 @@ export class Policy {
   }
 
   private cwdOf({ conversation, turn }: Caller): string {
-    return realPath(turn?.cwd ?? this.bot.sessions.folderOf(conversation).cwd, '.');
+    const { sessions } = this.bot;
+    const cwd = turn?.cwd ?? sessions.folderOf(conversation).cwd;
+    return sessions.placement.nameOf(conversation) ? cwd : realPath(cwd, '.');
   }
 
   private isOwner = (person: Pick<Person, 'channel' | 'id'>): boolean => this.bot.access.roleOf(person) === 'owner';

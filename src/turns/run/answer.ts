@@ -17,17 +17,32 @@ const isNarration = (text: string) => text.length <= NARRATION_LENGTH && !text.i
 
 /** Turns an engine's messages into what the person gets: tags are run and hidden, and the text is sent once. */
 export class Answer {
-  private readonly sent: string[] = [];
+  private readonly sent: string[];
   private messages: string[] = [];
   private tags: Tag[] = [];
   private choices: Button[] = [];
   private reports: string[] = [];
   private pending?: Promise<void>;
+  private flushes = 0;
 
   constructor(
     private readonly bot: BotCore,
     private readonly turn: Turn,
-  ) {}
+    /** What had gone out before a restart. */
+    earlier?: string | null,
+  ) {
+    this.sent = earlier ? [earlier] : [];
+  }
+
+  /** Part of it is in memory alone: its tags are running, or it is only ever given to the submitter. */
+  get unstored(): boolean {
+    return this.flushes > 0 || (this.turn.request.show === 'none' && this.sent.length > 0);
+  }
+
+  /** Resolves once what has been flushed is sent. */
+  async flushed(): Promise<void> {
+    await this.pending?.catch(() => {});
+  }
 
   /** Everything said in the turn, sent or not. */
   get text(): string {
@@ -64,7 +79,12 @@ export class Answer {
     this.tags = [];
     const text = messages.filter((message, i) => i === messages.length - 1 || !isNarration(message)).join('\n\n');
     if (!tags.length && !this.pending) this.pending = this.send(text);
-    else this.pending = (this.pending ?? Promise.resolve()).then(() => this.runTagsThenSend(tags, text));
+    else {
+      this.flushes++;
+      this.pending = (this.pending ?? Promise.resolve())
+        .then(() => this.runTagsThenSend(tags, text))
+        .finally(() => this.flushes--);
+    }
   }
 
   /** Waits until everything is sent, and gives what the engine should hear about its tags, if anything. */

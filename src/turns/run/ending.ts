@@ -5,6 +5,7 @@ import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
 import type { BotCore } from '../bot-core.ts';
 import type { Button, Message } from '../outbox/message.ts';
 import { type TurnRecord, type TurnRequest, type TurnResult, wordsOf } from '../request.ts';
+import { machineTexts } from '../sessions/texts.ts';
 import { turnTexts } from '../texts.ts';
 import type { Turn } from '../turn.ts';
 
@@ -29,6 +30,20 @@ export function interruptedResult(bot: BotCore, request: TurnRequest, answer: st
   return { outcome: 'interrupted', answer, problem: turnTexts[bot.locale].interrupted(excerpt(wordsOf(request))) };
 }
 
+/** The turn's machine is gone. If the engine had the prompt, that is an interruption. */
+export function lostResult(bot: BotCore, turn: Turn, failure: EngineFailure, answer: string): TurnResult {
+  const t = machineTexts[bot.locale];
+  const machine = turn.conversation.preferences.machine ?? '';
+  const began = turn.phase === 'running';
+  const sentence = began ? t.lost(machine, excerpt(wordsOf(turn.request))) : t.unreachable(machine);
+  return { outcome: began ? 'interrupted' : 'failed', answer, failure, problem: explained(sentence, failure) };
+}
+
+function explained(sentence: string, failure: EngineFailure): string {
+  const detail = excerpt(failure.detail, 400);
+  return detail ? `${sentence}\n(${detail})` : sentence;
+}
+
 export function failedResult(
   bot: BotCore,
   engine: EngineDefinition,
@@ -46,9 +61,8 @@ export function failedResult(
             ? new Date(resetsAt).toLocaleString(bot.locale, { ...format, timeZone: bot.settings.timezone })
             : undefined,
         )
-      : t[kind](engine.title, kind === 'login' ? engine.fixes.login : engine.fixes.install);
-  const detail = excerpt(failure.detail, 400);
-  return { outcome: 'failed', answer, failure, problem: detail ? `${sentence}\n(${detail})` : sentence };
+      : t[kind === 'lost' ? 'other' : kind](engine.title, kind === 'login' ? engine.fixes.login : engine.fixes.install);
+  return { outcome: 'failed', answer, failure, problem: explained(sentence, failure) };
 }
 
 function lastWord(bot: BotCore, turn: Turn, { result, unsent, pause }: Ending): Message | undefined {
@@ -66,7 +80,7 @@ function lastWord(bot: BotCore, turn: Turn, { result, unsent, pause }: Ending): 
   // Apart from the notice, which an unclosed code block in the text would swallow.
   if (unsent) bot.outbox.post(turn.conversation, unsent, { turn: turn.id });
   const offers = failure ? bot.hooks.offer.flatMap((offer) => offer(turn, failure)) : [];
-  const mayContinue = outcome === 'interrupted' || failure?.kind === 'crashed' || failure?.kind === 'other';
+  const mayContinue = outcome === 'interrupted' || ['crashed', 'lost', 'other'].includes(failure?.kind ?? '');
   const buttons = [...(mayContinue ? [resume] : []), ...offers].map((button) => [button]);
   return { markdown: `${outcome === 'interrupted' ? '' : '⚠️ '}${escapeMarkdown(problem)}`, buttons };
 }

@@ -5,6 +5,7 @@ import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
 import { deferred } from '../../core/timing.ts';
 import { untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
+import type { KeptTurn } from '../sessions/kept.ts';
 import type { LiveSession } from '../sessions/live-session.ts';
 import type { Turn } from '../turn.ts';
 import type { Answer } from './answer.ts';
@@ -26,8 +27,7 @@ export async function answerRequest(
   const { caller, seat } = turn;
   let reply: EngineReply = { allow: true };
   try {
-    if (request.type === 'approval')
-      await bot.policy.authorize(caller, bot.policy.needOf(caller, request.action), signal);
+    if (request.type === 'approval') await bot.policy.authorizeAction(caller, request.action, signal);
     else
       reply = {
         answers: await turn.waiting(seat.bot.questions.ask(seat.conversation, request.questions, caller, signal)),
@@ -43,6 +43,8 @@ export class Exchange {
   private readonly ended = deferred<End>();
   private readonly requests = new Map<string, AbortController>();
   private patience?: NodeJS.Timeout;
+  /** The messages since the last answer. */
+  private said: string[] = [];
 
   constructor(
     private readonly bot: BotCore,
@@ -57,6 +59,21 @@ export class Exchange {
     return this.ended.promise;
   }
 
+  /** What another hub would need in order to follow it from here. */
+  get kept(): KeptTurn {
+    const { id, role, calls } = this.turn;
+    return { id, role, calls: [...calls], said: this.said };
+  }
+
+  /** No other hub could follow it from here. */
+  get unsettled(): boolean {
+    return this.answer.unstored || this.turn.signal.aborted;
+  }
+
+  settled(): Promise<void> {
+    return this.answer.flushed();
+  }
+
   handle(event: EngineEvent): void {
     const { bot, turn, answer } = this;
     switch (event.type) {
@@ -64,6 +81,8 @@ export class Exchange {
         turn.progress.write(event.text);
         break;
       case 'message':
+        if (event.final) this.said = [];
+        else this.said.push(event.text);
         turn.progress.finishMessage(event.text);
         answer.add(event.text, event.final && !turn.signal.aborted);
         break;

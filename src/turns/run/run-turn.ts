@@ -8,13 +8,16 @@ import { untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
 import type { Draft } from '../hooks.ts';
 import type { TurnResult } from '../request.ts';
+import type { KeptTurn } from '../sessions/kept.ts';
 import type { LiveSession } from '../sessions/live-session.ts';
 import { turnTexts } from '../texts.ts';
 import type { Turn, TurnPhase } from '../turn.ts';
+import type { StoredTurn } from '../turn-store.ts';
 import { Answer } from './answer.ts';
-import { type Ending, failedResult, interruptedResult } from './ending.ts';
+import { type Ending, failedResult, interruptedResult, lostResult } from './ending.ts';
 import { type End, Exchange } from './exchange.ts';
 import { composePrompt } from './prompt.ts';
+import { Transit } from './transit.ts';
 
 /** How often the results of tags go back to the engine in one turn. */
 const MAX_FOLLOW_UPS = 3;
@@ -29,14 +32,21 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
     engine = admit(bot, turn);
     const session = bot.sessions.acquire(turn.conversation, turn);
     turn.cwd = session.cwd;
-    const draft = await prepare(bot, turn, session.cwd);
+    const machine = bot.sessions.placement.machineOf(turn.conversation);
+    const transit = machine && new Transit(bot, turn, machine, session.cwd);
+    const draft = await prepare(bot, turn, transit?.folder ?? session.cwd);
     prompt = composePrompt(turn, draft.pieces, engine.abilities);
+    if (transit) {
+      await unlessAborted(turn.signal, transit.deliver());
+      prompt = transit.translate(prompt);
+    }
     if (draft.pause) return { result: { outcome: 'paused', answer: '' }, prompt: prompt.text, pause: draft.pause };
 
     await unlessAborted(turn.signal, session.available());
     if (turn.phase !== 'running') await enterPhase(bot, turn, 'running', prompt.text);
     turn.signal.throwIfAborted();
     const work = briefed(bot, turn, session, prompt);
+    if (transit && work.kind === 'prompt') work.prompt = transit.translate(work.prompt);
     const end = await converse(bot, turn, session, answer, send(bot, turn, session, answer, work));
     return { ...endingOf(bot, turn, engine, answer, end), engine: engine.name, prompt: prompt.text };
   } catch (error) {
@@ -59,13 +69,41 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
 }
 
 /** A turn that the engine began by itself. */
-export async function runUnprompted(bot: BotCore, turn: Turn, session: LiveSession): Promise<Ending> {
-  const { engine } = session;
+export function runUnprompted(bot: BotCore, turn: Turn, session: LiveSession): Promise<Ending> {
   const answer = new Answer(bot, turn);
   const exchange = new Exchange(bot, turn, session, answer);
+  session.follow(exchange);
+  return followToEnd(bot, turn, session, answer, exchange);
+}
+
+/** A turn that the last hub left running, from where that one had got to. */
+export function runTakenUp(
+  bot: BotCore,
+  turn: Turn,
+  session: LiveSession,
+  stored: StoredTurn,
+  kept: KeptTurn,
+): Promise<Ending> {
+  const answer = new Answer(bot, turn, stored.answer);
+  const exchange = new Exchange(bot, turn, session, answer);
+  turn.role = kept.role;
+  for (const call of kept.calls) turn.calls.add(call);
+  session.rejoin(exchange);
+  const ending = followToEnd(bot, turn, session, answer, exchange);
+  for (const text of kept.said) exchange.handle({ type: 'message', text, final: false });
+  return ending;
+}
+
+async function followToEnd(
+  bot: BotCore,
+  turn: Turn,
+  session: LiveSession,
+  answer: Answer,
+  exchange: Exchange,
+): Promise<Ending> {
+  const { engine } = session;
   turn.cwd = session.cwd;
   turn.usesTags = !engine.abilities.shell;
-  session.follow(exchange);
   const end = await converse(bot, turn, session, answer, exchange).catch(
     (error): End => ({ type: 'end', outcome: 'failed', failure: { kind: 'other', detail: messageOf(error) } }),
   );
@@ -163,6 +201,10 @@ function endingOf(bot: BotCore, turn: Turn, engine: EngineDefinition, { text, un
   if (end.outcome === 'done' && (turn.answered || !turn.signal.aborted))
     return { result: { outcome: 'done', answer: text } };
   if (end.outcome !== 'failed' || turn.signal.aborted) return { result: stoppedResult(bot, turn, text), unsent };
+  if (end.failure.kind === 'lost')
+    return turn.windingDown
+      ? { result: { outcome: 'done', answer: text } }
+      : { result: lostResult(bot, turn, end.failure, text), unsent };
   bot.sessions.afterFailure(turn.conversation, engine, end.failure);
   return { result: failedResult(bot, engine, end.failure, text), unsent };
 }

@@ -1,4 +1,4 @@
-import { newToken } from '../../access/tokens.ts';
+import { hashSecret, newToken } from '../../access/tokens.ts';
 import type { EngineDefinition, EngineSession, SessionOptions, TurnSettings, Work } from '../../core/engine.ts';
 import { EngineError, type EngineEvent } from '../../core/engine-events.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -10,20 +10,27 @@ import type { BotCore } from '../bot-core.ts';
 import { answerRequest, type Exchange } from '../run/exchange.ts';
 import type { Turn } from '../turn.ts';
 import type { Binding } from './bindings.ts';
+import { type KeptSession, keptSessions } from './kept.ts';
 import type { EnginePool } from './pool.ts';
 
 /** Everything that decides whether a running session fits a conversation. */
 export interface SessionSpec extends Omit<SessionOptions, 'mcp' | 'resume'> {
   engine: EngineDefinition;
+  /** Undefined for the hub's own. */
+  machine?: string;
   /** Equal for specs that one session can serve. Instructions are not in it: they may change between turns. */
   key: string;
 }
 
 const OPEN_PATIENCE_MS = 2 * MINUTE;
+/** These only feed the live view, so it does no harm to miss one or to see it twice. */
+const FLEETING: EngineEvent['type'][] = ['text', 'thinking', 'plan'];
 
 /** An engine's open session: a conversation's, or a spare that none has claimed. */
 export class LiveSession {
+  /** Of a session that was taken up only the hash is known, and stands in for it. */
   readonly token: string;
+  readonly tokenHash: string;
   readonly ready: Promise<EngineSession>;
   engineSession?: EngineSession;
   conversation?: Conversation;
@@ -53,13 +60,13 @@ export class LiveSession {
     readonly bot: BotCore,
     private readonly pool: EnginePool,
     readonly spec: SessionSpec,
-    resume?: Binding,
-    predecessor?: Promise<void>,
+    { resume, predecessor, kept }: { resume?: Binding; predecessor?: Promise<void>; kept?: KeptSession } = {},
   ) {
-    this.token = newToken(bot.name);
-    this.lastTurn = resume?.lastTurn ?? 0;
+    this.token = kept?.tokenHash ?? newToken(bot.name);
+    this.tokenHash = kept?.tokenHash ?? hashSecret(this.token);
+    this.lastTurn = (kept ?? resume)?.lastTurn ?? 0;
     pool.add(this);
-    this.ready = this.open(resume, predecessor);
+    this.ready = kept ? this.takeUp(kept) : this.open(resume, predecessor);
     this.ready.catch(() => this.close());
   }
 
@@ -103,6 +110,7 @@ export class LiveSession {
     this.prompted = exchange;
     this.cause = exchange.turn;
     if (!this.background) this.lowestRole = undefined;
+    this.keep();
     this.engineSession?.run(work, settings);
     this.saveBinding();
     for (const notice of this.early.splice(0)) exchange.handle(notice);
@@ -112,11 +120,33 @@ export class LiveSession {
     this.unprompted = exchange;
   }
 
+  /** The exchange that was under way when the last hub ended. */
+  rejoin(exchange: Exchange): void {
+    this.prompted = exchange;
+    this.cause = exchange.turn;
+  }
+
+  /** Lets it go on without this hub, if the next one could take it up. A running turn then stays open. */
+  leave(): boolean {
+    const outlives = this.engineSession?.outlives;
+    if (!outlives || this.closing || this.unsettled) return false;
+    // Between two exchanges, or with somebody waiting in memory, there is nothing to come back to.
+    const running = this.unprompted ?? this.prompted;
+    if ((this.holder && this.holder !== running?.turn) || running?.turn.request.awaited) return false;
+    this.keep();
+    outlives.leave();
+    this.closing = Promise.resolve();
+    this.ending.abort();
+    this.pool.remove(this);
+    return true;
+  }
+
   /** A turn that is still running ends as crashed. */
   close(): Promise<void> {
     if (this.closing) return this.closing;
     this.ending.abort();
     this.pool.remove(this);
+    if (this.spec.machine) void untilStored(() => keptSessions(this.bot).delete(this.tokenHash));
     const gone = this.ready.then((session) => session.close());
     this.closing = gone.catch(() => {});
     this.pool.closing(this, this.closing);
@@ -126,13 +156,18 @@ export class LiveSession {
   }
 
   private async open(resume?: Binding, predecessor?: Promise<void>): Promise<EngineSession> {
-    const { engine: definition, key: _key, ...options } = this.spec;
-    const [engine, url] = await Promise.all([this.pool.engine(definition), this.pool.mcpUrl(), predecessor]);
+    const { engine: definition, key: _key, machine, ...options } = this.spec;
+    const [engine, url] = await Promise.all([this.pool.engine(definition, machine), this.pool.mcpUrl(), predecessor]);
     let attempt = 0;
     const start = async (from?: Binding) => {
       const own = ++attempt;
       const opening = engine.open(
-        { ...options, mcp: { url, token: this.token }, resume: from && { id: from.id, fork: from.fork } },
+        {
+          ...options,
+          mcp: { url, token: this.token },
+          resume: from && { id: from.id, fork: from.fork },
+          checkpoint: () => this.keep(),
+        },
         // An attempt that fails may still report its own end.
         (event) => own === attempt && (this.engineSession || event.type !== 'closed') && this.receive(event),
       );
@@ -150,6 +185,46 @@ export class LiveSession {
     return this.engineSession;
   }
 
+  private async takeUp(kept: KeptSession): Promise<EngineSession> {
+    this.id = kept.id;
+    this.background = kept.background;
+    this.lowestRole = kept.lowestRole;
+    const [machine, mcpUrl] = await Promise.all([this.pool.machines?.named(kept.machine), this.pool.mcpUrl()]);
+    const options = { mcpUrl, running: !!kept.turn, checkpoint: () => this.keep() };
+    this.engineSession = machine?.takeUp(kept.mark, options, (event) => this.receive(event));
+    if (!this.engineSession) throw new EngineError({ kind: 'lost', detail: '' });
+    if (this.turn?.signal.aborted) this.engineSession.interrupt();
+    return this.engineSession;
+  }
+
+  private get unsettled(): boolean {
+    return !!(this.unprompted && this.prompted) || !!(this.unprompted ?? this.prompted)?.unsettled;
+  }
+
+  /** Stores what the next hub would need, if the session outlives this one. */
+  private keep(): void {
+    const { engineSession, conversation, spec, tokenHash, id, lastTurn, background, lowestRole } = this;
+    if (!engineSession?.outlives || !spec.machine || !conversation || this.signal.aborted) return;
+    const kept: KeptSession = {
+      ...{ tokenHash, id, lastTurn, background, lowestRole, conversation: conversation.id },
+      ...{ machine: spec.machine, engine: spec.engine.name, cwd: spec.cwd, key: spec.key },
+      mark: engineSession.outlives.mark(),
+      turn: (this.unprompted ?? this.prompted)?.kept,
+      unsettled: this.unsettled,
+    };
+    keptSessions(this.bot).set(tokenHash, kept);
+  }
+
+  /** An event's effects and the note that it was dealt with are one commit, so a restart neither repeats nor drops it. */
+  private routeOnce(event: EngineEvent): void {
+    const exchange = this.unprompted ?? this.prompted;
+    this.bot.db.quickTransaction(() => {
+      this.route(event);
+      this.keep();
+    });
+    if (event.type === 'message' && exchange?.unsettled) void exchange.settled().then(() => this.keep());
+  }
+
   private saveBinding(): void {
     const { bot, conversation, id, lastTurn } = this;
     // A session cannot be resumed before its first turn.
@@ -160,9 +235,12 @@ export class LiveSession {
   private receive(event: EngineEvent): void {
     if (this.signal.aborted) return;
     try {
-      this.route(event);
+      if (this.engineSession?.outlives && !FLEETING.includes(event.type)) this.routeOnce(event);
+      else this.route(event);
     } catch (error) {
       this.bot.log.error('An engine event could not be handled', { event: event.type, error: messageOf(error) });
+      // What it caused was rolled back, and the turn must not end as if it had been stored.
+      if (this.engineSession?.outlives) void this.close();
     }
   }
 

@@ -1,9 +1,11 @@
 import type { Engine, EngineDefinition, EnginePorts } from '../../core/engine.ts';
+import type { Fleet } from '../../core/machine.ts';
 import { MINUTE } from '../../core/timing.ts';
 import type { HubConfig } from '../../state/config.ts';
 import type { BotCore } from '../bot-core.ts';
 import type { Slots } from '../slots.ts';
 import type { LiveSession } from './live-session.ts';
+import { Machines } from './machines.ts';
 
 export interface EngineCatalog {
   builtIn: EngineDefinition[];
@@ -18,16 +20,22 @@ export interface PoolOptions {
   /** Resolves once engines may start. */
   ports(): Promise<EnginePorts>;
   mcpUrl(): Promise<string>;
+  /** Connects to the other machines, if the hub is set up for any. */
+  fleet?(): Promise<Fleet>;
 }
 
 /** The hub's live engine sessions: their cap, their idle time and their tokens. */
 export class EnginePool {
+  readonly machines?: Machines;
   private readonly engines = new Map<string, Promise<Engine>>();
+  /** By the token's hash, which is all that is known of a session that was taken up. */
   private readonly byToken = new Map<string, LiveSession>();
   private readonly idleTimers = new Map<LiveSession, NodeJS.Timeout>();
   private readonly leaving = new Map<LiveSession, Promise<void>>();
 
-  constructor(readonly options: PoolOptions) {}
+  constructor(readonly options: PoolOptions) {
+    this.machines = options.fleet && new Machines(options.fleet, (name) => this.sessionsOn(name).length);
+  }
 
   get sessions(): LiveSession[] {
     return [...this.byToken.values()];
@@ -37,7 +45,9 @@ export class EnginePool {
     return this.sessions.filter((session) => !session.conversation);
   }
 
-  engine(definition: EngineDefinition): Promise<Engine> {
+  engine(definition: EngineDefinition, machine?: string): Promise<Engine> {
+    if (machine && this.machines)
+      return this.machines.ready().then((fleet) => fleet.machine(machine).engine(definition.name));
     const engine = this.engines.get(definition.name) ?? this.options.ports().then((ports) => definition.load(ports));
     this.engines.set(definition.name, engine);
     return engine;
@@ -47,19 +57,19 @@ export class EnginePool {
     return this.options.mcpUrl();
   }
 
-  sessionOf(token: string): LiveSession | undefined {
-    return this.byToken.get(token);
+  sessionOf(tokenHash: string): LiveSession | undefined {
+    return this.byToken.get(tokenHash);
   }
 
   add(session: LiveSession): void {
-    this.makeRoom(this.options.limits.maxEngines - 1);
-    this.byToken.set(session.token, session);
+    this.makeRoom(session.spec.machine, 1);
+    this.byToken.set(session.tokenHash, session);
   }
 
   remove(session: LiveSession): void {
     clearTimeout(this.idleTimers.get(session));
     this.idleTimers.delete(session);
-    this.byToken.delete(session.token);
+    this.byToken.delete(session.tokenHash);
   }
 
   closing(session: LiveSession, gone: Promise<void>): void {
@@ -85,15 +95,23 @@ export class EnginePool {
     this.idleTimers.set(session, timer);
   }
 
-  /** Closes the longest idle sessions until at most `limit` are left, as far as any are idle. */
-  makeRoom(limit = this.options.limits.maxEngines): void {
+  /** Closes a machine's longest idle sessions until `room` more would fit, as far as any are idle. */
+  makeRoom(machine?: string, room = 0): void {
+    const limit = ((machine && this.machines?.capacityOf(machine)) || this.options.limits.maxEngines) - room;
     if (this.byToken.size <= limit) return;
-    const idle = this.sessions.filter((session) => !session.busy).sort((a, b) => a.lastUsed - b.lastUsed);
-    for (const session of idle.slice(0, this.byToken.size - limit)) void session.close();
+    const there = this.sessionsOn(machine);
+    if (there.length <= limit) return;
+    const idle = there.filter((session) => !session.busy).sort((a, b) => a.lastUsed - b.lastUsed);
+    for (const session of idle.slice(0, there.length - limit)) void session.close();
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.sessions.map((session) => session.close()), ...this.leaving.values()]);
     await Promise.allSettled([...this.engines.values()].map(async (engine) => (await engine).close()));
+    await this.machines?.close();
+  }
+
+  private sessionsOn(machine?: string): LiveSession[] {
+    return this.sessions.filter((session) => session.spec.machine === machine);
   }
 }

@@ -13,14 +13,18 @@ import type { EngineFailure } from '../../core/engine-events.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { DEFAULT_ENGINE_SETTINGS, type EngineSettings } from '../../state/config.ts';
 import type { Conversation } from '../../state/conversations.ts';
+import { botPaths } from '../../state/paths.ts';
 import { findProgram } from '../../state/programs.ts';
 import type { BotCore } from '../bot-core.ts';
 import { turnTexts } from '../texts.ts';
 import type { Turn } from '../turn.ts';
 import { Bindings } from './bindings.ts';
 import { instructionsFor } from './instructions.ts';
+import type { KeptSession } from './kept.ts';
 import { LiveSession, type SessionSpec } from './live-session.ts';
+import { Placement } from './placement.ts';
 import type { EnginePool } from './pool.ts';
+import { machineTexts } from './texts.ts';
 
 /** While other turns run, a spare's start waits this long, so that it does not compete with their answers. */
 const SPARE_DELAY_MS = 1000;
@@ -28,6 +32,7 @@ const SPARE_DELAY_MS = 1000;
 /** Which engine serves each of a bot's conversations, in which folder, and with which live session. */
 export class Sessions {
   readonly bindings: Bindings;
+  readonly placement: Placement;
   private readonly launches = new Map<string, { version: number; launch: Launch; key: string }>();
   private spareTimer?: NodeJS.Timeout;
   private stopped = false;
@@ -37,6 +42,7 @@ export class Sessions {
     private readonly pool: EnginePool,
   ) {
     this.bindings = new Bindings(bot.db);
+    this.placement = new Placement(bot, pool.machines);
   }
 
   /** Every engine that this bot could pick, those that are off included. */
@@ -63,7 +69,15 @@ export class Sessions {
     return this.settingsOf(engine).enabled ?? !engine.optIn;
   }
 
-  isInstalled(engine: EngineDefinition): boolean {
+  /** On the conversation's machine; with no conversation, on any. */
+  isInstalled(engine: EngineDefinition, conversation?: Conversation): boolean {
+    const machine = this.placement.nameOf(conversation);
+    const offering = this.pool.machines?.list().filter(({ engines }) => engines.includes(engine.name)) ?? [];
+    if (machine) return offering.some(({ name }) => name === machine);
+    return this.isInstalledHere(engine) || (!conversation && offering.length > 0);
+  }
+
+  isInstalledHere(engine: EngineDefinition): boolean {
     const { command, env } = this.launchOf(engine);
     return findProgram(command, env) !== undefined;
   }
@@ -73,8 +87,8 @@ export class Sessions {
   }
 
   /** The adapter itself, for what needs no session. It works with no hub too. */
-  adapter(engine: EngineDefinition): Promise<Engine> {
-    return this.pool.engine(engine);
+  adapter(engine: EngineDefinition, conversation?: Conversation): Promise<Engine> {
+    return this.pool.engine(engine, this.placement.nameOf(conversation));
   }
 
   launchOf(engine: EngineDefinition): Launch {
@@ -82,7 +96,12 @@ export class Sessions {
   }
 
   folderOf(conversation?: Conversation): { cwd: string; trusted: boolean } {
-    const { paths, access } = this.bot;
+    const { name, access } = this.bot;
+    const machine = this.placement.nameOf(conversation);
+    // Every machine lays its home out alike. One that has not been heard of yet can only be named.
+    const paths = machine
+      ? botPaths(this.pool.machines?.factsOf(machine)?.home ?? `${machine}:`, name)
+      : this.bot.paths;
     const chosen = conversation?.preferences.workspace;
     if (chosen) return { cwd: chosen, trusted: true };
     const person = conversation?.place.private && { channel: conversation.channel, id: conversation.place.chat };
@@ -136,6 +155,11 @@ export class Sessions {
   acquire(conversation: Conversation, holder?: Turn): LiveSession {
     this.bot.requireHub();
     const spec = this.specOf(conversation);
+    const { machines } = this.pool;
+    if (machines && !conversation.preferences.machine) {
+      const problem = [machineTexts[this.bot.locale].nowhere(spec.engine.title), machines.problem];
+      throw new FarhandError('unavailable', problem.filter(Boolean).join('\n'));
+    }
     let session = this.live(conversation);
     if (session?.spec.key !== spec.key) {
       void session?.close();
@@ -144,20 +168,28 @@ export class Sessions {
       const fits = spare?.spec.key === spec.key && spare.spec.instructions === spec.instructions;
       session = fits ? spare : this.open(spec, conversation);
     }
-    session.conversation = conversation;
-    if (holder) {
-      const held = session;
-      held.holder = holder;
-      void holder.done.then(() => {
-        if (held.holder === holder) held.holder = undefined;
-      });
-    }
-    this.pool.touch(session);
-    return session;
+    return this.claim(session, conversation, holder);
+  }
+
+  /** Goes on with a session that outlived the last hub, or gives undefined if its engine is no longer known. */
+  takeUp(kept: KeptSession, conversation: Conversation, holder?: Turn): LiveSession | undefined {
+    const engine = this.engines().find(({ name }) => name === kept.engine);
+    if (!engine) return undefined;
+    const { machine, cwd, key } = kept;
+    const unused = { launch: this.launchOf(engine), trusted: false, extraServers: {}, instructions: '' };
+    const session = new LiveSession(this.bot, this.pool, { engine, machine, cwd, key, ...unused }, { kept });
+    return this.claim(session, conversation, holder);
+  }
+
+  /** Whether the turn goes on without this hub, for the next one to take up. */
+  leave(turn: Turn): boolean {
+    const session = this.live(turn.conversation);
+    return session?.turn === turn && session.leave();
   }
 
   /** For asking the engine something outside a turn, such as its models. */
-  ready(conversation: Conversation): Promise<EngineSession> {
+  async ready(where: Conversation): Promise<EngineSession> {
+    const conversation = this.pool.machines ? await this.placement.placed(where) : where;
     const live = this.live(conversation);
     return (live?.busy ? live : this.acquire(conversation)).ready;
   }
@@ -172,8 +204,8 @@ export class Sessions {
     const session = this.live(turn.conversation);
     if (session?.holder === turn) session.holder = undefined;
     if (turn.request.once && laneIsEmpty && !session?.busy) void session?.close();
-    this.pool.makeRoom();
-    if (this.ownSpare() || this.spareTimer) return;
+    this.pool.makeRoom(this.placement.nameOf(turn.conversation));
+    if (this.pool.machines || this.ownSpare() || this.spareTimer) return;
     const start = () => {
       this.spareTimer = undefined;
       this.startSpare();
@@ -193,7 +225,8 @@ export class Sessions {
   startSpare(): void {
     const { pool } = this;
     const { spares, maxEngines } = pool.options.limits;
-    if (this.stopped) return;
+    // With other machines, a new conversation is not expected here.
+    if (this.stopped || pool.machines) return;
     let spec: SessionSpec;
     try {
       spec = this.specOf();
@@ -209,22 +242,34 @@ export class Sessions {
 
   async stop(): Promise<void> {
     this.stopped = true;
-    for (const session of this.pool.sessions) if (session.bot === this.bot) void session.close();
+    for (const session of this.pool.sessions) if (session.bot === this.bot && !session.leave()) void session.close();
     await this.pool.vacated(this.bot);
+  }
+
+  private claim(session: LiveSession, conversation: Conversation, holder?: Turn): LiveSession {
+    session.conversation = conversation;
+    if (holder) {
+      session.holder = holder;
+      void holder.done.then(() => {
+        if (session.holder === holder) session.holder = undefined;
+      });
+    }
+    this.pool.touch(session);
+    return session;
   }
 
   private open(spec: SessionSpec, conversation?: Conversation): LiveSession {
     const { bot, pool } = this;
-    if (!conversation?.preferences.workspace) mkdirSync(spec.cwd, { recursive: true });
-    else if (!existsSync(spec.cwd)) throw new FarhandError('not_found', turnTexts[bot.locale].folderGone(spec.cwd));
+    // Another machine sees to its own folders.
+    if (!spec.machine) {
+      if (!conversation?.preferences.workspace) mkdirSync(spec.cwd, { recursive: true });
+      else if (!existsSync(spec.cwd)) throw new FarhandError('not_found', turnTexts[bot.locale].folderGone(spec.cwd));
+    }
     if (!conversation) return new LiveSession(bot, pool, spec);
-    return new LiveSession(
-      bot,
-      pool,
-      spec,
-      this.bindings.get(conversation, spec.engine.name),
-      pool.vacated(bot, conversation.id),
-    );
+    return new LiveSession(bot, pool, spec, {
+      resume: this.bindings.get(conversation, spec.engine.name),
+      predecessor: pool.vacated(bot, conversation.id),
+    });
   }
 
   private ownSpare(): LiveSession | undefined {
@@ -264,6 +309,11 @@ export class Sessions {
       if (name !== 'farhand' && (conversation?.preferences.servers?.[name] ?? enabled)) extraServers[name] = server;
     }
     const instructions = instructionsFor(this.bot, engine);
-    return { engine, launch, ...folder, extraServers, instructions, key: key + JSON.stringify([folder, extraServers]) };
+    const machine = this.placement.nameOf(conversation);
+    // Another machine has its own launch and servers, and this key is then stored: it holds names alone.
+    const fit = machine
+      ? JSON.stringify([machine, engine.name, folder, Object.keys(extraServers)])
+      : key + JSON.stringify([folder, extraServers]);
+    return { engine, machine, launch, ...folder, extraServers, instructions, key: fit };
   }
 }
