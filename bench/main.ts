@@ -11,6 +11,7 @@ const SUITES: Record<string, () => Promise<{ measure(): Promise<Row[]> }>> = {
   scale: () => import('./scale.ts'),
   bus: () => import('./bus.ts'),
   files: () => import('./files.ts'),
+  remote: () => import('./remote.ts'),
   logging: () => import('./memory-logging.ts'),
   recall: () => import('./memory-recall.ts'),
   'hit-rate': () => import('./memory-hit-rate.ts'),

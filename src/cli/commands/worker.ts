@@ -54,7 +54,7 @@ export function define(command: Command): void {
     .action((name: string, options: CommonOptions & { undo?: boolean }) =>
       report(
         options,
-        callTool<{ draining: boolean; turns: number }>(options.bot, 'worker_drain', { name, undo: options.undo }),
+        callTool<{ draining: boolean; running: number }>(options.bot, 'worker_drain', { name, undo: options.undo }),
         ({ draining, running }) =>
           draining ? `${name} gets no new conversations. Turns still running: ${running}.` : `${name} is in use again.`,
       ),
