@@ -1,4 +1,5 @@
 import type { RequestListener } from 'node:http';
+import { join } from 'node:path';
 import { Logins } from './access/logins.ts';
 import { randomSecret } from './access/tokens.ts';
 import { FarhandError, messageOf } from './core/errors.ts';
@@ -6,19 +7,23 @@ import type { Logger } from './core/ports.ts';
 import { registerSecret } from './core/secrets.ts';
 import { reapLeftovers } from './engines/process/reap.ts';
 import { type LoopbackServer, listenOnLoopback } from './http/server.ts';
+import { CrashBreaker } from './hub/breaker.ts';
 import { createEnginePool, enginePorts, openHubDatabase } from './hub/engine-pool.ts';
 import { ensureSomeBot } from './hub/first-run.ts';
 import { unknownBot } from './hub/offline.ts';
 import { CAPABILITIES, CHANNELS } from './hub/parts.ts';
 import { RunningBot } from './hub/running-bot.ts';
+import { hubTexts } from './hub/texts.ts';
 import { BotWatcher } from './hub/watcher.ts';
 import { WiredBot } from './hub/wired-bot.ts';
 import { type HubConfig, readHubConfig } from './state/config.ts';
+import { isCorruption, setAside } from './state/corruption.ts';
 import type { Database } from './state/database.ts';
+import { ANY_BOT, isHeld } from './state/holds.ts';
 import { removeHubAddress, writeHubAddress } from './state/hub-address.ts';
 import { keyValueStore } from './state/key-value.ts';
 import { lockHome } from './state/lock.ts';
-import { listBots } from './state/paths.ts';
+import { botPaths, listBots } from './state/paths.ts';
 import type { Bot, HubView, RunningHub } from './tools/bot.ts';
 import type { EnginePool } from './turns/sessions/pool.ts';
 
@@ -36,6 +41,7 @@ export class Hub implements HubView {
   readonly key = randomSecret();
   readonly logins: Logins;
   readonly pool: EnginePool;
+  readonly breaker: CrashBreaker;
   running?: RunningHub;
 
   private readonly lock: { release(): void };
@@ -51,10 +57,13 @@ export class Hub implements HubView {
   constructor(
     readonly home: string,
     readonly log: Logger,
+    /** Ends the process so that its supervisor starts it again. Absent where there is none. */
+    private readonly restart?: RunningHub['restart'],
   ) {
     this.config = readHubConfig(home);
     this.lock = lockHome(home);
-    this.db = openHubDatabase(home);
+    this.db = this.openDatabase();
+    this.breaker = new CrashBreaker(keyValueStore(this.db, 'breaker'), log);
     this.logins = new Logins(keyValueStore(this.db, 'logins'));
     this.watcher = new BotWatcher(home, () => void this.reload());
     const ports = enginePorts(home, this.db, log);
@@ -78,10 +87,12 @@ export class Hub implements HubView {
       broken: this.broken,
       loginLink: (path) => `${url}/login?token=${this.logins.newLinkToken()}&next=${path}`,
       reload: () => this.reload(),
+      restart: this.restart,
     };
     this.running = running;
     writeHubAddress(this.home, { pid: process.pid, port, key: this.key });
     await this.reload();
+    this.breaker.recovered();
     if (!this.bots.size && this.broken.size) {
       await this.stop(0);
       throw new FarhandError('invalid_input', [...this.broken.values()].join('\n'));
@@ -90,12 +101,17 @@ export class Hub implements HubView {
     return running;
   }
 
-  /** Running turns get `graceMs` to finish; the rest are reported as interrupted. */
+  /** Running turns get `graceMs` to finish; the rest are reported as interrupted. A later call may shorten the wait. */
   stop(graceMs: number): Promise<void> {
+    // All bots first, since a peer's turn asks and answers through the bot that called it.
+    const drained = this.reloading.then(() =>
+      Promise.allSettled([...this.started.values()].map((bot) => bot.drain(graceMs))),
+    );
     this.stopping ??= (async () => {
-      await this.reloading;
+      await drained;
       this.watcher.close();
-      await Promise.allSettled([...this.started.values()].map((bot) => bot.stop(graceMs)));
+      this.breaker.reset();
+      await Promise.allSettled([...this.started.values()].map((bot) => bot.close()));
       await this.pool.close();
       removeHubAddress(this.home);
       this.server?.close();
@@ -108,8 +124,15 @@ export class Hub implements HubView {
   /** A bot whose folder was made a moment ago is started first. */
   async botNamed(name: string): Promise<Bot> {
     if (!this.bots.has(name)) await this.reload();
-    const bot = this.bots.get(name);
+    const bot = name === ANY_BOT ? [...this.bots.values()][0] : this.bots.get(name);
     if (bot) return bot;
+    if (name === ANY_BOT) {
+      const problems = [...this.broken.values()];
+      throw new FarhandError(
+        'not_found',
+        ['The hub runs, but no bot does. See: farhand bot list', ...problems].join('\n'),
+      );
+    }
     const problem = this.broken.get(name);
     throw problem ? new FarhandError('invalid_input', problem) : unknownBot(this.home, name);
   }
@@ -117,7 +140,7 @@ export class Hub implements HubView {
   private reload(): Promise<void> {
     this.reloading = this.reloading.then(async () => {
       if (this.stopping) return;
-      const names = listBots(this.home);
+      const names = listBots(this.home).filter((name) => !isHeld(this.home, name));
       for (const name of this.broken.keys()) if (!names.includes(name)) this.broken.delete(name);
       await Promise.all(
         [...new Set([...names, ...this.started.keys()])].map((name) => this.reconcile(name, names.includes(name))),
@@ -132,7 +155,7 @@ export class Hub implements HubView {
     try {
       const running = this.started.get(name);
       if (exists) running?.bot.settings.refresh();
-      if (!running) await this.startBot(name);
+      if (!running) await this.startBot(name).catch((error) => this.startAfresh(name, error));
       else if (!exists || !running.bot.settings.config.enabled) await this.stopBot(name, REMOVAL_GRACE_MS);
       this.broken.delete(name);
     } catch (error) {
@@ -146,19 +169,46 @@ export class Hub implements HubView {
     const bot = new WiredBot(this, name, this.pool, this.log);
     if (!bot.settings.config.enabled) return bot.db.close();
     const running = new RunningBot(bot);
+    const runQueued = this.breaker.admit(bot);
     this.started.set(name, running);
     this.bots.set(name, bot);
     try {
-      await running.start(true);
+      await running.start(runQueued);
+      if (!runQueued) this.breaker.announce(bot);
     } catch (error) {
       await this.stopBot(name, 0);
       throw error;
     }
   }
 
-  private async stopBot(name: string, graceMs: number): Promise<void> {
+  /** A damaged database is kept under another name, and the bot goes on with an empty one. */
+  private async startAfresh(name: string, error: unknown): Promise<void> {
+    if (!isCorruption(error)) throw error;
+    const file = setAside(botPaths(this.home, name).database);
+    this.log.error('A damaged database was set aside', { bot: name, file });
+    await this.startBot(name);
+    const bot = this.bots.get(name);
+    bot?.db.transaction(() => {
+      bot.events.record({ type: 'hub.set_aside', data: { file } });
+      bot.outbox.post(bot.home(), hubTexts[bot.locale].setAside(file));
+    });
+  }
+
+  private openDatabase(): Database {
     try {
-      await this.started.get(name)?.stop(graceMs);
+      return openHubDatabase(this.home);
+    } catch (error) {
+      if (!isCorruption(error)) throw error;
+      this.log.error('A damaged database was set aside', { file: setAside(join(this.home, 'hub.db')) });
+      return openHubDatabase(this.home);
+    }
+  }
+
+  private async stopBot(name: string, graceMs: number): Promise<void> {
+    const running = this.started.get(name);
+    try {
+      await running?.drain(graceMs);
+      await running?.close();
     } finally {
       this.started.delete(name);
       this.bots.delete(name);

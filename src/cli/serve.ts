@@ -1,7 +1,10 @@
+import { messageOf } from '../core/errors.ts';
+import { VERSION } from '../core/version.ts';
 import { Hub } from '../hub.ts';
-import { createLogger } from '../state/log.ts';
+import { createLogger, logFile, rotatingWriter } from '../state/log.ts';
 import { homeFolder } from '../state/paths.ts';
 import type { RunningHub } from '../tools/bot.ts';
+import { RESTART_CODE, SUPERVISOR } from './service/protocol.ts';
 
 /** Shorter than the ten seconds that supervisors wait before they kill. */
 const SHUTDOWN_GRACE_MS = 5000;
@@ -25,18 +28,38 @@ function greeting(hub: Hub, running: RunningHub, withLink: boolean): string {
 
 /** A sign-in link is a secret, so it is printed only for a person: at a terminal, or when asked for. */
 export async function serve({ link = process.stdout.isTTY }: { link?: boolean }): Promise<void> {
-  const log = createLogger((line) => process.stderr.write(line));
-  const hub = new Hub(homeFolder(), log);
+  const home = homeFolder();
+  const supervisor = process.env[SUPERVISOR];
+  delete process.env[SUPERVISOR];
+  const toFile = rotatingWriter(logFile(home));
+  const record = createLogger(toFile);
+  const log = createLogger((line) => {
+    toFile(line);
+    // These two would only keep a second copy, which nothing rotates.
+    if (supervisor !== 'launchd' && supervisor !== 'guard') process.stderr.write(line);
+  });
+  let exitCode = 0;
+  const end = (graceMs: number, code: number) => {
+    exitCode = code;
+    record.info(code ? 'The hub restarts once its turns have ended' : 'The hub is stopping');
+    void hub.stop(graceMs).finally(() => process.exit(exitCode));
+  };
+  const hub = new Hub(home, log, supervisor ? (patienceMs) => end(patienceMs, RESTART_CODE) : undefined);
   process.on('unhandledRejection', (reason) =>
     log.error('Unhandled failure', { error: reason instanceof Error ? reason.stack : String(reason) }),
   );
   process.on('uncaughtException', (error) => {
     log.error('The hub crashed', { error: error.stack });
+    hub.breaker.count();
     process.exit(1);
   });
-  for (const signal of ['SIGTERM', 'SIGINT']) {
-    // A second signal is left to its default, which ends the process at once.
-    process.once(signal, () => void hub.stop(SHUTDOWN_GRACE_MS).finally(() => process.exit(0)));
-  }
-  process.stdout.write(greeting(hub, await hub.start(), link));
+  process.on('SIGTERM', () => end(SHUTDOWN_GRACE_MS, 0));
+  // A second Ctrl-C is left to its default, which ends the process at once.
+  process.once('SIGINT', () => end(SHUTDOWN_GRACE_MS, 0));
+  const running = await hub.start().catch((error) => {
+    record.error('The hub could not start', { error: messageOf(error) });
+    throw error;
+  });
+  process.stdout.write(greeting(hub, running, link));
+  record.info('The hub started', { version: VERSION, pid: process.pid, url: running.url });
 }

@@ -1,9 +1,10 @@
-import { chmodSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, statSync } from 'node:fs';
 import { attachDownloads } from '../chat/attachments.ts';
 import { reportInterruptedCommands } from '../chat/inbox.ts';
 import { chatTexts } from '../chat/texts.ts';
 import { messageOf } from '../core/errors.ts';
 import { codeBlock } from '../core/markdown-text.ts';
+import { restoredMark } from '../state/holds.ts';
 import type { SettingsChange } from '../state/settings.ts';
 import { recoverTurns } from '../turns/recovery.ts';
 import { ChannelHost } from './channel-host.ts';
@@ -26,6 +27,7 @@ export class RunningBot {
     this.protectSecrets();
     attachDownloads(bot);
     for (const capability of bot.hub.capabilities) capability.attach?.(bot);
+    if (existsSync(restoredMark(bot.paths.folder))) (await import('./restored.ts')).settleRestored(bot);
     bot.outbox.recover();
     await this.host.sync(() => {
       reportInterruptedCommands(bot);
@@ -42,10 +44,13 @@ export class RunningBot {
   }
 
   /** Channels keep listening while turns finish, so that approvals and `/stop` still work. */
-  async stop(graceMs: number): Promise<void> {
-    const { bot } = this;
+  drain(graceMs: number): Promise<void> {
     this.stopping.abort();
-    await bot.turns.drain(graceMs);
+    return this.bot.turns.drain(graceMs);
+  }
+
+  async close(): Promise<void> {
+    const { bot } = this;
     await Promise.all([bot.outbox.stop(SEND_GRACE_MS), bot.sessions.stop()]);
     await this.host.stop();
     bot.db.close();

@@ -43,4 +43,6 @@ export interface RunningHub {
   loginLink(path: string): string;
   /** Makes the running bots match the folders. */
   reload(): Promise<void>;
+  /** Ends the hub once its turns have, for its supervisor to start again. Absent if it was started by hand. */
+  restart?(patienceMs: number): void;
 }

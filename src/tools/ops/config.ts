@@ -24,7 +24,7 @@ function mapLeaves(value: unknown, path: string[], change: (leaf: unknown, path:
 }
 
 /** Hides environments and headers whole, and elsewhere a login or query in a URL and what follows a flag like `--key`. */
-function masked(config: unknown): unknown {
+export function masked(config: unknown): unknown {
   return mapLeaves(config, [], (leaf, path) => {
     if (SECRET_TABLES.includes(path.at(-2) ?? '')) return HIDDEN;
     if (typeof leaf !== 'string') return leaf;

@@ -1,10 +1,16 @@
 import * as z from 'zod';
+import { defineSection } from '../../state/config.ts';
+
+export const retentionSection = defineSection(
+  'retention',
+  z.strictObject({ days: z.int().min(1).max(36_500).default(90) }).prefault({}),
+);
 
 export const iso = (at: number): string => new Date(at).toISOString();
 
 export const pageSize = z.int().min(1).max(500).default(50);
 
-export const liveTurn = z.object({
+const liveTurn = z.object({
   id: z.number(),
   conversation: z.string(),
   title: z.string().optional(),

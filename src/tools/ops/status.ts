@@ -53,11 +53,16 @@ export function hubStatus({ home, bots, running }: HubView) {
 }
 
 /** Every bot's folder, whether or not the bot runs. */
-export function allBots({ home, bots, running }: Pick<HubView, 'home' | 'bots' | 'running'>) {
+export function allBots(
+  home: string,
+  running: { name: string; engine: string }[],
+  broken: { name: string; problem: string }[],
+) {
   return listBots(home).map((name): z.output<typeof listedBot> => {
-    const [bot, problem] = [running && bots.get(name), running?.broken.get(name)];
-    if (bot) return { name, state: 'running', engine: bot.settings.config.engine };
-    if (problem) return { name, state: 'broken', problem: redact(problem) };
+    const engine = running.find((bot) => bot.name === name)?.engine;
+    const problem = broken.find((bot) => bot.name === name)?.problem;
+    if (engine) return { name, state: 'running', engine };
+    if (problem) return { name, state: 'broken', problem };
     try {
       const { enabled, engine } = readJsonObject(botPaths(home, name).config);
       return { name, state: enabled === false ? 'disabled' : 'stopped', engine: String(engine ?? 'claude') };

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { FarhandError } from '../../core/errors.ts';
+import { MINUTE } from '../../core/timing.ts';
 import { defineTool } from '../capability.ts';
 import { conversationInput, targetOf } from '../target.ts';
 import { botStatus, conversationSummary, eventQuery, listedBot, loggedEvent, pageSize } from './shapes.ts';
@@ -31,7 +33,11 @@ const botList = defineTool({
   input: z.object({}),
   output: z.object({ bots: z.array(listedBot) }),
   ...reading,
-  handler: async (_input, { bot }) => ({ bots: (await import('./status.ts')).allBots(bot.hub) }),
+  async handler(_input, { bot }) {
+    const { allBots, hubStatus } = await import('./status.ts');
+    const { home, running, bots, broken } = hubStatus(bot.hub);
+    return { bots: allBots(home, running ? bots : [], broken) };
+  },
 });
 
 const eventList = defineTool({
@@ -110,7 +116,38 @@ const instructionsSet = defineTool({
   handler: async ({ text }, context) => (await import('./config.ts')).setInstructions(text, context),
 });
 
+const hubRestart = defineTool({
+  name: 'hub_restart',
+  description: 'Restart the hub once its running turns have ended. Queued ones run afterwards.',
+  input: z.object({ waitMinutes: z.number().min(0).max(1440).default(60).describe('Then turns are interrupted') }),
+  output: z.object({ waitingFor: z.number() }),
+  ...changing,
+  handler({ waitMinutes }, { bot }) {
+    bot.requireHub();
+    const restart = bot.hub.running?.restart;
+    if (!restart) {
+      const advice = 'Stop it and start it there, or run: farhand service stop && farhand service start';
+      throw new FarhandError('unsupported', `The hub was started by hand, so nothing would start it again. ${advice}`);
+    }
+    // After this call's reply has left.
+    setImmediate(() => restart(waitMinutes * MINUTE));
+    const turns = [...bot.hub.bots.values()].flatMap((each) => each.turns.open());
+    return { waitingFor: turns.filter((turn) => turn.startedAt !== undefined).length };
+  },
+});
+
+const historyPrune = defineTool({
+  name: 'history_prune',
+  description: 'Remove now the history that is older than retention.days. The hub does this daily.',
+  input: z.object({}),
+  output: z.object({ removed: z.record(z.string(), z.number()) }),
+  ...changing,
+  handler: async (_input, { bot, signal }) => ({ removed: await (await import('./retention.ts')).prune(bot, signal) }),
+});
+
 export const opsTools = [
+  hubRestart,
+  historyPrune,
   hubStatus,
   botList,
   eventList,

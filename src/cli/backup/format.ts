@@ -1,0 +1,30 @@
+import * as z from 'zod';
+
+/** The archive mirrors a home: `config.json` and `bots/<name>/…`. This file comes last, so it shows that all is there. */
+export const MANIFEST = 'farhand-backup.json';
+
+export const manifestSchema = z.object({
+  format: z.literal(1),
+  version: z.string(),
+  createdAt: z.string(),
+  bots: z.array(z.string()).min(1),
+  secrets: z.boolean(),
+  workspace: z.boolean(),
+});
+export type Manifest = z.output<typeof manifestSchema>;
+
+/** The folders of a bot that agents work in. */
+export const WORK_FOLDERS = ['workspace', 'workspaces', 'worktrees'];
+
+export const megabytes = (bytes: number): string => `${(bytes / 1024 / 1024).toFixed(1)} MB`;
+
+/** Shows how far a step is: in place on a terminal, and otherwise at most once in five seconds. */
+export function progressLine(): (text: string, last?: boolean) => void {
+  const { isTTY } = process.stderr;
+  let shownAt = 0;
+  return (text, last = false) => {
+    if (!last && Date.now() - shownAt < (isTTY ? 100 : 5000)) return;
+    shownAt = Date.now();
+    process.stderr.write(isTTY ? `\r${text}\x1b[K${last ? '\n' : ''}` : `${text}\n`);
+  };
+}

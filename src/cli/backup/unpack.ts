@@ -1,0 +1,74 @@
+import { once } from 'node:events';
+import { createReadStream, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createGunzip } from 'node:zlib';
+import { type ReadEntry, UnpackSync } from 'tar';
+import { FarhandError, messageOf } from '../../core/errors.ts';
+import { readJsonObject } from '../../state/files.ts';
+import { isDiskFull } from '../scratch.ts';
+import { MANIFEST, type Manifest, manifestSchema, megabytes, progressLine, WORK_FOLDERS } from './format.ts';
+
+/** Throws unless farhand could have written this entry. Gives the steps of its path. */
+function stepsOf({ path, type }: ReadEntry): string[] {
+  const steps = path.split('/').filter((step) => step && step !== '.');
+  const [top = 'bots', , inBot = ''] = steps;
+  const shown = JSON.stringify(path);
+  if (path.startsWith('/') || path.split(/[\\/]/).includes('..')) throw new Error(`${shown} leads out of its folder`);
+  if (!['bots', 'config.json', MANIFEST].includes(top)) throw new Error(`${shown} is no part of a farhand home`);
+  const linkInWork = type === 'SymbolicLink' && top === 'bots' && steps.length > 3 && WORK_FOLDERS.includes(inBot);
+  if (type !== 'File' && type !== 'Directory' && !linkInWork) throw new Error(`${shown} is a link or a device`);
+  return steps;
+}
+
+async function extract(file: string, folder: string): Promise<void> {
+  const links: [path: string, target: string][] = [];
+  const show = progressLine();
+  const unpacker = new UnpackSync({
+    cwd: folder,
+    strict: true,
+    preserveOwner: false,
+    filter(_path, given) {
+      const entry = given as ReadEntry;
+      const steps = stepsOf(entry);
+      if (entry.type === 'SymbolicLink') links.push([join(folder, ...steps), entry.linkpath ?? '']);
+      return entry.type !== 'SymbolicLink';
+    },
+  });
+  const ended = once(unpacker, 'end');
+  let failure: unknown;
+  ended.catch((error) => {
+    failure = error;
+  });
+  // zlib checks the length and the checksum, which tar's own reader does not insist on.
+  const gunzip = createGunzip();
+  createReadStream(file)
+    .on('error', (error) => gunzip.destroy(error))
+    .pipe(gunzip);
+  for await (const chunk of gunzip) {
+    unpacker.write(chunk);
+    if (failure) throw failure;
+    show(`Read ${megabytes(gunzip.bytesWritten)}`);
+  }
+  unpacker.end();
+  await ended;
+  show(`Read ${megabytes(gunzip.bytesWritten)}`, true);
+
+  // Last, and after all their folders, so that nothing is ever written through one.
+  for (const [path] of links) mkdirSync(dirname(path), { recursive: true });
+  for (const [path, target] of links) symlinkSync(target, path);
+}
+
+/** Unpacks into an empty folder, and refuses whatever is not a whole backup. */
+export async function unpack(file: string, folder: string): Promise<Manifest> {
+  try {
+    await extract(file, realpathSync(folder));
+    const raw = readJsonObject(join(folder, MANIFEST));
+    const manifest = manifestSchema.safeParse(raw).data;
+    if (manifest) return manifest;
+    throw new Error(Number(raw.format) > 1 ? 'a newer farhand wrote it' : `it has no valid ${MANIFEST}`);
+  } catch (error) {
+    if (isDiskFull(error)) throw error;
+    const why = messageOf(error);
+    throw new FarhandError('invalid_input', `${file} is not a whole farhand backup: ${why}. Nothing was changed.`);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { callTool } from '../client.ts';
+import { type CommonOptions, report, withCommon } from '../output.ts';
+
+type Setting = { value: unknown };
+
+const shown = ({ value }: Setting) => (typeof value === 'string' ? value : JSON.stringify(value, null, 2));
+
+/** JSON if it is that and loses nothing by it, as a long id would; otherwise text. */
+function parseValue(text: string): unknown {
+  try {
+    const value = JSON.parse(text);
+    return typeof value === 'number' && String(value) !== text ? text : value;
+  } catch {
+    return text;
+  }
+}
+
+export function define(command: Command): void {
+  withCommon(command.command('get').description('print the settings in force, with secrets hidden'))
+    .argument('[key]', 'a dotted key, such as engines.claude.model')
+    .action((key: string | undefined, options: CommonOptions) =>
+      report(options, callTool<Setting>(options.bot, 'config_get', { key }), shown),
+    );
+
+  withCommon(command.command('set').description('change one setting; it applies at once'))
+    .argument('<key>', 'a dotted key, such as engines.claude.model')
+    .argument('<value>', 'text or JSON; null removes the key')
+    .action((key: string, value: string, options: CommonOptions) =>
+      report(
+        options,
+        callTool<Setting>(options.bot, 'config_set', { key, value: parseValue(value) }),
+        (setting) => `${key}: ${shown(setting)}`,
+      ),
+    );
+}
