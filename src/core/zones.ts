@@ -35,3 +35,7 @@ export function inWords(moment: number, timeZone: string, locale: Locale): strin
   const options = { ...fields, year, timeZone, hourCycle: 'h23' } as const;
   return formatFor(`words ${year}`, locale === 'en' ? 'en-GB' : locale, options).format(moment);
 }
+
+/** As `2027-01-31 09:30`. */
+export const localTime = (moment: number, zone: string): string =>
+  new Date(wallOf(moment, zone)).toISOString().slice(0, 16).replace('T', ' ');

@@ -1,5 +1,6 @@
 import { Agent, type Dispatcher, fetch, ProxyAgent, request } from 'undici';
 import { proxyUrlFor } from '../channels/shared/proxy.ts';
+import { bytesOf } from '../core/bytes.ts';
 import { VERSION } from '../core/version.ts';
 import type { Bot } from './bot.ts';
 
@@ -10,8 +11,6 @@ export { FormData } from 'undici';
 const MAX_REPLY_BYTES = 32 * 2 ** 20;
 export const USER_AGENT = { 'user-agent': `farhand/${VERSION}` };
 
-export class TooLarge extends Error {}
-
 /** By the proxy's URL, so that connections are used again. */
 const dispatchers = new Map<string | undefined, Dispatcher>();
 
@@ -21,17 +20,6 @@ function dispatcherFor(bot: Bot, url: string): Dispatcher {
   const dispatcher = dispatchers.get(proxy) ?? (proxy ? new ProxyAgent(proxy) : new Agent());
   dispatchers.set(proxy, dispatcher);
   return dispatcher;
-}
-
-export async function bytesOf(body: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > maxBytes) throw new TooLarge(`its answer was over ${maxBytes / 2 ** 20} MB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 export interface ServiceCall extends Pick<Dispatcher.RequestOptions, 'method' | 'body'> {

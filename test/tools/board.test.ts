@@ -237,7 +237,7 @@ describe('the board in a hub', () => {
   test('an import reads what editors save, drops no field unseen, and keeps a user’s words a user’s', async () => {
     const bring = (from) => hub.call('board_manage', { action: 'import', board: 'brought', ...from });
     const path = join(hub.workspace, 'saved.json');
-    writeFileSync(path, '\ufeff{"tasks":[{"id":1,"title":"茶"}]}\r\n');
+    writeFileSync(path, '\ufeff{"tasks":[{"id":1,"title":"茶","createdAt":"2026-05-01 09:00:00+08:00"}]}\r\n');
     expect((await bring({ path })).imported).toBe(1);
     await expect(bring({ data: { tasks: [{ id: 1, title: 'a', status: 'done' }] } })).rejects.toThrow('status');
     const { ids } = await bring({ data: { tasks: [{ id: 1, title: 'a', assignee: null, fromUser: true }] } });
@@ -245,6 +245,8 @@ describe('the board in a hub', () => {
     expect(shown.runsAsUser).toBe('a user');
     expect(detail().strict().parse(shown)).toEqual(shown);
     const { tasks } = await hub.call('board_manage', { action: 'export', board: 'brought' });
+    expect(tasks[0]).toMatchObject({ title: '茶', createdAt: '2026-05-01T01:00:00.000Z' });
+    await expect(bring({ data: '{"tasks":[],}' })).rejects.toThrow('position 12');
     expect(tasks.map(({ fromUser }) => fromUser)).toEqual([undefined, true]);
   });
 

@@ -73,7 +73,7 @@ test('a table keeps its caption, and a redirect its letters', async () => {
 
 test('other work goes on while a page is converted, and can stop it', async () => {
   const stop = new AbortController();
-  const converting = readable('<p>a <b>b</b>'.repeat(300_000), new URL('http://site.example/'), stop.signal);
+  const converting = readable('<p>a <b>b</b>'.repeat(100_000), new URL('http://site.example/'), stop.signal);
   for (let turn = 0; turn < 3; turn++) await setImmediate();
   stop.abort(new Error('stopped'));
   await expect(converting).rejects.toThrow('stopped');
@@ -136,6 +136,7 @@ test.each([
   ['too large', [200, { ...HTML, 'content-encoding': 'gzip' }, gzipSync(Buffer.alloc(6 << 20))]],
   ['too complex', [200, HTML, `${'<b>'.repeat(20_000)}deep`]],
   ['too large', [200, HTML, `<base href="/${'a'.repeat(1e6)}/">${'<a href=b>c</a>'.repeat(1e5)}`]],
+  ['too complex', [200, HTML, '<br>'.repeat(300_000)]],
   ['could not be reached', [200, { ...HTML, 'content-encoding': 'gzip' }, 'not gzip']],
 ])('says plainly: %s', async (message, route) => {
   routes['/'] = route;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { messageOf } from '../../core/errors.ts';
 import { describeIssues } from '../../core/issues.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { Bot } from '../bot.ts';
@@ -10,7 +11,13 @@ import { addComment, ensureBoard, refusal } from './store.ts';
 /** Many tasks that name each other, as a plan or an export has them. */
 
 const key = z.union([z.string().max(200), z.number().transform(String)]);
-const time = z.iso.datetime({ offset: true }).transform(Date.parse).optional();
+const isoTime = z.iso.datetime({ offset: true, error: 'must be a time with its zone, such as 2030-05-01T09:00:00Z' });
+const time = z
+  .string()
+  .overwrite((given) => given.replace(' ', 'T'))
+  .pipe(isoTime)
+  .transform(Date.parse)
+  .optional();
 
 export const plannedTask = fields.omit({ startAt: true }).extend({
   id: key,
@@ -54,10 +61,10 @@ export function parseGraph(bot: Bot, source: unknown, task: z.ZodType<Node>, mos
   const refuse = (why: Parameters<typeof refusal>[2]) => refusal(bot, 'invalid_input', (t) => t.badGraph(why(t)));
   let value: unknown;
   try {
-    const json = typeof source === 'string' ? source : JSON.stringify(source);
+    const json = typeof source === 'string' ? source : JSON.stringify(source ?? {});
     value = JSON.parse(json, (_key, inner) => inner ?? undefined);
-  } catch {
-    throw refuse((t) => t.notJson);
+  } catch (error) {
+    throw refuse((t) => `${t.notJson} (${excerpt(messageOf(error), 120)})`);
   }
   if (!z.object({ tasks: z.array(z.unknown()) }).safeParse(value).success) throw refuse((t) => t.notJson);
   const { data, error } = z.object({ tasks: z.array(task).min(1).max(most) }).safeParse(value);

@@ -4,9 +4,10 @@ import { excerpt } from '../../core/markdown-text.ts';
 import type { ToolContext } from '../capability.ts';
 import { type BusConfig, type Crew, configOf, PLACEHOLDER, type Stage } from './config.ts';
 import { crewsOf } from './crews.ts';
+import { withRun } from './lifecycle.ts';
 import { lineupOf, type Peer, selfOf } from './peers.ts';
 import { LIST_FORMAT, listIn, passes, VERDICT_FORMAT } from './replies.ts';
-import { type Result, type Run, withRun } from './run.ts';
+import type { Result, Run } from './run.ts';
 import type { crewInput, Outcome } from './shapes.ts';
 import { texts } from './texts.ts';
 

@@ -1,10 +1,10 @@
 import { FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
-import { lowerRole, samePerson } from '../../core/people.ts';
+import { lowerRole, mayControl } from '../../core/people.ts';
 import { redact } from '../../core/secrets.ts';
 import { type Caller, seesWholeBot } from '../../turns/caller.ts';
 import type { ToolContext } from '../capability.ts';
-import { conclude, resume, stopRun } from './run.ts';
+import { conclude, resume, stopRun } from './lifecycle.ts';
 import type { Outcome } from './shapes.ts';
 import { Runs, type StoredRun } from './store.ts';
 import { texts } from './texts.ts';
@@ -13,13 +13,10 @@ import { texts } from './texts.ts';
 
 const LISTED_RUNS = 10;
 
-const mayControl = (caller: Caller, { by }: StoredRun) =>
-  caller.role === 'owner' || samePerson(caller.person, by.person);
-
 function runNamed({ bot, caller, locale }: ToolContext, id: number): StoredRun {
   const run = new Runs(bot).byId(id);
   const here = run && bot.conversations.byId(run.conversation)?.anchor === caller.conversation.anchor;
-  if (run && (here || seesWholeBot(caller)) && mayControl(caller, run)) return run;
+  if (run && (here || seesWholeBot(caller)) && mayControl(caller, run.by)) return run;
   throw new FarhandError('not_found', texts[locale].noRun(id));
 }
 
@@ -32,7 +29,7 @@ export function listRuns(context: ToolContext, id?: number) {
       : [runNamed(context, id)];
   return {
     runs: chosen
-      .filter((run) => mayControl(caller, run))
+      .filter((run) => mayControl(caller, run.by))
       .map((run) => ({
         id: run.id,
         workflow: run.workflow,

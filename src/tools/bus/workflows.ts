@@ -2,9 +2,9 @@ import type * as z from 'zod';
 import { FarhandError } from '../../core/errors.ts';
 import type { ToolContext } from '../capability.ts';
 import { crewsOf } from './crews.ts';
+import { withRun } from './lifecycle.ts';
 import { findPeer, lineupOf, peersOf, selfOf } from './peers.ts';
 import { passes, VERDICT_FORMAT } from './replies.ts';
-import { withRun } from './run.ts';
 import type { askInput, listInput, Outcome, verifyInput } from './shapes.ts';
 import { texts } from './texts.ts';
 

@@ -1,8 +1,9 @@
 import { type Dispatcher, fetch, type Response } from 'undici';
+import { bytesOf, TooLarge } from '../../core/bytes.ts';
 import { FarhandError, messageOf, systemCodeOf } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { Locale } from '../../core/texts.ts';
-import { bytesOf, TooLarge, USER_AGENT } from '../http.ts';
+import { USER_AGENT } from '../http.ts';
 import { type Network, NotPublic, publicOnly } from './network.ts';
 import { webUrl } from './sources.ts';
 import { texts } from './texts.ts';

@@ -1,10 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { TooLarge } from '../../core/bytes.ts';
 import { FarhandError, systemCodeOf } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { ToolContext } from '../capability.ts';
-import { callService, TooLarge } from '../http.ts';
+import { callService } from '../http.ts';
 import { KEY_NAMES, keyOf, type Provider, searchSection, timeoutOf } from './settings.ts';
 import type { Health, SearchInput, Trouble } from './shapes.ts';
 import { hashOf, webUrl } from './sources.ts';

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DomHandler, DomUtils, ElementType, Parser } from 'htmlparser2';
+import { TooLarge } from '../../core/bytes.ts';
 import { codeBlock, codeSpan, excerpt } from '../../core/markdown-text.ts';
-import { TooLarge } from '../http.ts';
 import { webUrl } from './sources.ts';
 
 /** Written out here because a ready-made converter took quadratic time: seconds for one long article. */
@@ -13,6 +13,7 @@ const { findOne, getElementsByTagName, isTag, textContent } = DomUtils;
 
 /** The parser's cost for each tag grows with the depth. Browsers stop nesting at half of this. */
 const MAX_DEPTH = 1024;
+const MAX_ELEMENTS = 250_000;
 /** Links made absolute, and quotes within quotes, can make the Markdown far longer than the page. */
 const MAX_LENGTH = 8_000_000;
 const SLICE = { ms: 10, characters: 16_384 };
@@ -25,7 +26,9 @@ const isClutter = ({ name, attribs }: Element) =>
 const firstOf = (name: string, nodes: Node[]) => findOne((element) => element.name === name, nodes);
 
 const block = (text: string) => (text.trim() ? `\n\n${text.trim()}\n\n` : '');
-const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim();
+/** Single spaces are not matched, which makes it many times faster on prose. */
+const spaced = (text: string) => text.replace(/\s{2,}|[^\S ]/g, ' ');
+const oneLine = (text: string) => spaced(text).trim();
 
 /** Marks hug the words, and the spaces around them stay outside. */
 const marked = (text: string, open: string, close = open) =>
@@ -94,7 +97,7 @@ async function tableOf(table: Element, page: Conversion): Promise<string> {
 }
 
 async function markdownOf(node: Node, page: Conversion): Promise<string> {
-  if (node.type === ElementType.Text) return node.data.replace(/\s+/g, ' ');
+  if (node.type === ElementType.Text) return spaced(node.data);
   if (!isTag(node) || isClutter(node)) return '';
   const { name: tag, attribs, children, parent } = node;
   const address = (name: string) => attribs[name] && webUrl(attribs[name], page.base)?.href;
@@ -132,15 +135,17 @@ async function markdownOf(node: Node, page: Conversion): Promise<string> {
   return BLOCK.test(tag) || tag === 'ul' || tag === 'ol' ? block(text) : text;
 }
 
-class ShallowDom extends DomHandler {
+class BoundedDom extends DomHandler {
+  private elements = 0;
+
   override onopentag(name: string, attributes: Record<string, string>): void {
-    if (this.tagStack.length > MAX_DEPTH) throw new TooLarge();
+    if (this.tagStack.length > MAX_DEPTH || ++this.elements > MAX_ELEMENTS) throw new TooLarge();
     super.onopentag(name, attributes);
   }
 }
 
 async function parse(html: string, page: Conversion): Promise<DomHandler['root']> {
-  const dom = new ShallowDom();
+  const dom = new BoundedDom();
   const parser = new Parser(dom);
   for (let from = 0; from < html.length; from += SLICE.characters) {
     parser.write(html.slice(from, from + SLICE.characters));

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { TooLarge } from '../../../core/bytes.ts';
 import { FarhandError, messageOf, systemCodeOf } from '../../../core/errors.ts';
 import { excerpt } from '../../../core/markdown-text.ts';
 import { MINUTE } from '../../../core/timing.ts';
@@ -27,6 +28,7 @@ export async function request(bot: Bot, call: ServiceCall): Promise<string> {
   const { status, headers, text } = await callService(bot, call).catch((error) => {
     call.signal?.throwIfAborted();
     if (error instanceof FarhandError) throw error;
+    if (error instanceof TooLarge) throw new FarhandError('over_limit', `${host} gave too long an answer.`);
     const code = systemCodeOf(error) ?? messageOf(error);
     if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code))
       throw new FarhandError('timeout', `${host} did not answer in time.`, { retry: false });

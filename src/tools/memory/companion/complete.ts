@@ -1,3 +1,4 @@
+import { bytesOf } from '../../../core/bytes.ts';
 import { messageOf } from '../../../core/errors.ts';
 import type { Attachment, InboundMessage } from '../../../core/inbound.ts';
 import { excerpt } from '../../../core/markdown-text.ts';
@@ -16,14 +17,8 @@ const SYSTEM = `Describe the image in one sentence for somebody who cannot see i
 
 async function download({ bot, scope }: Job, attachment: Attachment): Promise<Buffer> {
   const stream = await bot.channels.get(chatOf(bot, scope).channel)?.download(attachment, AbortSignal.timeout(MINUTE));
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream ?? []) {
-    size += chunk.length;
-    if (size > MAX_IMAGE_BYTES) throw new Error('The image is larger than 5 MB.');
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  if (!stream) throw new Error('Its channel is not running.');
+  return bytesOf(stream, MAX_IMAGE_BYTES);
 }
 
 async function captionOf(job: Job, attachment: Attachment): Promise<string[]> {

@@ -1,9 +1,10 @@
+import { localTime } from '../../../core/zones.ts';
 import type { Conversation } from '../../../state/conversations.ts';
 import type { Job } from '../job.ts';
 import { append, type Line, latestLines } from '../log.ts';
 import { dataBlock } from '../models/json.ts';
 import { askText } from '../models/models.ts';
-import { localTime, transcript } from '../models/transcript.ts';
+import { transcript } from '../models/transcript.ts';
 import { recordsOf } from '../records.ts';
 import { stateOf } from '../scopes.ts';
 import { tuningOf } from '../tuning.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FarhandError } from '../../../core/errors.ts';
 import { excerpt } from '../../../core/markdown-text.ts';
+import { localTime } from '../../../core/zones.ts';
 import type { Conversation } from '../../../state/conversations.ts';
 import { type Fact, Facts } from '../graph/facts.ts';
 import { Nodes } from '../graph/nodes.ts';
@@ -8,7 +9,7 @@ import type { Job } from '../job.ts';
 import type { Line } from '../log.ts';
 import { dataBlock } from '../models/json.ts';
 import { askJson } from '../models/models.ts';
-import { GUARDRAIL, localTime, speakersOf, transcript } from '../models/transcript.ts';
+import { GUARDRAIL, speakersOf, transcript } from '../models/transcript.ts';
 import { recall } from '../recall/recall.ts';
 import { count, stateOf } from '../scopes.ts';
 import { tuningOf } from '../tuning.ts';

@@ -1,5 +1,5 @@
 import { DAY, MINUTE } from '../../../core/timing.ts';
-import { localTime } from '../models/transcript.ts';
+import { localTime } from '../../../core/zones.ts';
 import type { WarmUpState } from '../scopes.ts';
 import type { Tuning } from '../settings.ts';
 

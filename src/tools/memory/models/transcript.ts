@@ -1,5 +1,6 @@
 import { excerpt } from '../../../core/markdown-text.ts';
 import { redact } from '../../../core/secrets.ts';
+import { localTime } from '../../../core/zones.ts';
 import type { Line } from '../log.ts';
 import { dataBlock } from './json.ts';
 
@@ -38,14 +39,4 @@ export function transcript(lines: Line[], timeZone: string, extra?: (line: Line)
       ...extra?.(line),
     }));
   return dataBlock('chat', items);
-}
-
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-/** As `2027-01-31 09:30`. */
-export function localTime(at: number, timeZone: string): string {
-  const format =
-    formats.get(timeZone) ?? new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
-  formats.set(timeZone, format);
-  return format.format(at);
 }
