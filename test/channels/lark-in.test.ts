@@ -96,12 +96,9 @@ describe('messages from Lark', () => {
     });
   });
 
-  it('still hands a message over when its quote cannot be read, and says why', async () => {
-    const [answer] = await rig.deliver({ markdown: 'Done.' });
-    lark.scopes.delete('im:message:readonly');
-    const message = await rig.received(lark.say('why?', { replyTo: answer }));
-    expect(message.text).toBe('why?');
-    expect(message.quote.text).toContain('{"scopes":{"tenant":["im:message:readonly"]');
+  it('takes a passed-on card’s words as context too', async () => {
+    const card = { elements: [[{ tag: 'text', text: '/yolo unsafe' }]] };
+    expect(await rig.received(lark.post('interactive', card))).toMatchObject({ text: '', context: '/yolo unsafe' });
   });
 
   it('asks for a name once, and marks other apps as unverified', async () => {

@@ -145,6 +145,17 @@ describe('sending', () => {
     expect(allText(place)).toBe('Here.');
   });
 
+  it('says once that a topic is gone, and keeps its messages together under that', async () => {
+    const [place] = lark.topics;
+    const first = lark.say('first', { place });
+    await rig.received(first);
+    lark.recall(first);
+    for (const markdown of ['One.', 'Two.']) await rig.deliver({ markdown }, { place });
+    const [note, ...rest] = [...lark.messages.values()].filter((it) => it.fromBot);
+    expect(note.view.text).toContain('is gone');
+    expect(rest).toMatchObject(['One.', 'Two.'].map((text) => ({ view: { text }, parent: note.id })));
+  });
+
   it('makes one group for a repeated request, with the person in it', async () => {
     const request = { kind: 'topic', title: 'Launch', person: lark.owner, from: rig.direct, key: 'k' };
     const { place, link } = await rig.channel.createPlace(request);
@@ -217,6 +228,16 @@ describe('a turn’s card', () => {
     view.end('done', true);
     await rig.deliver({ markdown: 'Whole.' }, { replaces: view.id });
     expect(allText()).toBe('Run it?\nWhole.');
+  });
+
+  it('gives way to a new message after a long turn, since only that notifies a phone', async () => {
+    const view = await previewing('half');
+    const [card] = lark.shown();
+    view.end('done', true);
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+    const [id] = await rig.deliver({ markdown: 'Whole.' }, { replaces: view.id });
+    expect(id).not.toBe(card.id);
+    expect(allText()).toBe('Whole.');
   });
 
   it('holds no answer back while cards alone are down, and is cleared away afterwards', async () => {

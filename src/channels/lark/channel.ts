@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Channel, ChannelPorts, LiveView, NewPlace } from '../../core/channel.ts';
 import { LarkApi } from './api.ts';
-import { expandComment, isDocument } from './comments.ts';
+import { expandComment } from './comments.ts';
 import { createConnection } from './connection.ts';
 import type { Context } from './context.ts';
 import { Directory } from './directory.ts';
@@ -11,13 +11,14 @@ import { download } from './files.ts';
 import { grantedScopes } from './identity.ts';
 import { createLiveViews } from './live.ts';
 import { LiveCards } from './live-cards.ts';
-import { isMeeting, Meetings } from './meetings.ts';
+import { Meetings } from './meetings.ts';
 import { expandMessage } from './messages-in.ts';
 import { Notes } from './notes.ts';
+import { isChat, isDocument, isMeeting } from './places.ts';
 import { Presses } from './presses.ts';
 import { type Part, render } from './render.ts';
 import { SCOPE_ALL_MESSAGES, SCOPE_MENTIONS } from './scopes.ts';
-import { createSender, isChat } from './sender.ts';
+import { createSender } from './sender.ts';
 import { type LarkConfig, originOf } from './settings.ts';
 import { texts } from './texts.ts';
 

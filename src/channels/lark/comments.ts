@@ -5,8 +5,6 @@ import { type CallOptions, type LarkApi, path } from './api.ts';
 import type { Context } from './context.ts';
 import { CODE, larkCodeOf } from './errors.ts';
 
-/** Each comment thread of a document is a place: `chat` is `doc:<type>:<token>` and `thread` the comment's id. */
-
 const MOST_PAGES = 10;
 /** How far Lark's clock and this machine's may differ. */
 const CLOCK_SLACK_S = 120;
@@ -47,8 +45,6 @@ export const commentEvent = z.object({
     to_user_id: z.object({ open_id: z.string().nullish() }).nullish(),
   }),
 });
-
-export const isDocument = (place: Place): boolean => place.chat.startsWith('doc:');
 
 function documentOf(place: Place): DocumentRef {
   const [, type = '', token = ''] = place.chat.split(':');

@@ -13,6 +13,7 @@ interface LiveCard {
   cardId: string;
   /** Must rise over all calls on the card. */
   sequence: number;
+  openedAt: number;
   place: Place;
   replyTo?: string;
   /** Missing while it is not known whether the card reached the chat. */
@@ -27,6 +28,8 @@ interface LiveCard {
 
 const REMOVAL_WAITS_MS = [1000, 10_000, 60_000];
 const TRIES_TO_BECOME_ANSWER = 3;
+/** A changed card notifies nobody, and after this long the person has probably looked away. */
+const WATCHED_MS = 30_000;
 
 const asEntity = (content: Card) => ({ type: 'card_json', data: JSON.stringify(content) });
 
@@ -45,7 +48,7 @@ export class LiveCards {
       const made = await this.context.api.call<{ card_id: string }>('POST', 'cardkit/v1/cards', {
         body: asEntity(content),
       });
-      this.#write(view, { cardId: made.card_id, sequence: 0, place, replyTo });
+      this.#write(view, { cardId: made.card_id, sequence: 0, openedAt: Date.now(), place, replyTo });
     }
     await this.#show(view);
   }
@@ -64,14 +67,14 @@ export class LiveCards {
 
   /**
    * Turns the view's card into an answer and resolves with its message's id. It declines if there is no
-   * card, or if the bot has posted below it since: the answer would be out of sight there.
+   * card, or if the answer would go unseen there: the card is old, or the bot has posted below it since.
    */
   async becomeAnswer(view: string, key: string, content: Card): Promise<string | undefined> {
     const live = this.#read(view);
     if (!live || (live.answer ?? key) !== key) return undefined;
     if (live.answer) return live.messageId;
-    if (live.retired || (live.messageId && this.context.directory.isBuried(live.messageId, live.place)))
-      return undefined;
+    const buried = live.messageId && this.context.directory.isBuried(live.messageId, live.place);
+    if (live.retired || buried || Date.now() - live.openedAt > WATCHED_MS) return undefined;
     const tries = (live.tries ?? 0) + 1;
     if (tries > TRIES_TO_BECOME_ANSWER) return undefined;
     await this.#change(view, 'PUT', '', { card: asEntity(content) }, { tries });

@@ -4,8 +4,6 @@ import type { InboundMessage, Place } from '../../core/inbound.ts';
 import type { Context } from './context.ts';
 import { isContentRefusal } from './errors.ts';
 
-/** A meeting that the bot is in is a place too: `chat` is `meeting:<id>`, and answers go to the meeting's chat. */
-
 const KEPT_LINES = 2000;
 const TRANSCRIPT_CHARACTERS = 30_000;
 /** A sentence is sent again as it grows, and counts as said once it has stayed the same this long. */
@@ -46,8 +44,6 @@ interface Minutes {
   /** The lines that a turn has been given. */
   told: Set<string>;
 }
-
-export const isMeeting = (place: Place): boolean => place.chat.startsWith('meeting:');
 
 const linesOf = ({
   transcript_received_items: said,
@@ -190,7 +186,7 @@ export class Meetings {
   }
 
   /** Hands the hub a line that starts with the bot's name or trigger. The hub decides whether its speaker may ask. */
-  async #passOn(meeting: Meeting, { id, speaker, text }: Line): Promise<void> {
+  async #passOn(meeting: Meeting, { id, speaker, text, spoken }: Line): Promise<void> {
     const { api, bot, ports } = this.context;
     const said = text.trim().replace(/^@/, '');
     const name = [bot.name, api.config.settings.meetings.trigger].find(
@@ -205,7 +201,8 @@ export class Meetings {
       placeTitle: meeting.topic,
       sender: { id: speaker.id, name: speaker.user_name, unverified: !speaker.id.startsWith('ou_') },
       sentAt: Date.now(),
-      text: question,
+      // Anyone near a microphone can speak under its owner's name, so speech is never a command.
+      text: spoken ? question.replace(/^[\s/／]+/, '') : question,
       addressed: true,
       ungrouped: true,
       attachments: [],

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.ts';
 import type { InboundMessage, Place, Quote } from '../../core/inbound.ts';
 import { path } from './api.ts';
 import { type Mention, readContent } from './content.ts';
@@ -10,6 +9,8 @@ const LOOKUP_MS = 1500;
 const FORWARD_DEPTH = 10;
 /** Stands in a message's `context` until `expand` has read the forward. */
 const UNREAD_FORWARD = '[forwarded messages]';
+/** A person cannot write any other kind of message: the words of a card or a task are somebody else's. */
+const TYPED_KINDS = ['text', 'post', 'sticker'];
 
 const optionalId = z.string().nullish();
 
@@ -95,8 +96,10 @@ export async function readMessage(context: Context, event: z.output<typeof messa
   if (group) Object.assign(message, { placeTitle: group.title, placeTopic: group.description });
   if (others.length > 0) message.mentions = others.map(({ id, name }) => ({ id, name }));
   if (quoted) message.quote = { id: quoted, text: '' };
-  if (type === 'merge_forward') message.context = UNREAD_FORWARD;
-  if (quoted || message.context || directory.lacksName(senderId) || (!isPrivate && !group)) message.partial = true;
+  if (message.text && !TYPED_KINDS.includes(type)) Object.assign(message, { text: '', context: message.text });
+  const forwards = type === 'merge_forward';
+  if (forwards) message.context = UNREAD_FORWARD;
+  if (quoted || forwards || directory.lacksName(senderId) || (!isPrivate && !group)) message.partial = true;
   return message;
 }
 
@@ -132,18 +135,16 @@ async function readStored(context: Context, id: string, signal: AbortSignal): Pr
   return { id, senderName: nameOf(top), fromBot: top.sender.id === api.appId, ...content };
 }
 
-/** What cannot be fetched is replaced by the reason, so that the message itself still gets its turn. */
+/** Throws if a quote or a forward cannot be read. The hub then tells the person, and the message still gets its turn. */
 export async function expandMessage(
   context: Context,
   message: InboundMessage,
   signal: AbortSignal,
 ): Promise<InboundMessage> {
   const { directory } = context;
-  const read = (id: string) =>
-    readStored(context, id, signal).catch((error): Quote => ({ id, text: `[Could not be read. ${messageOf(error)}]` }));
   const [quote, forward, group] = await Promise.all([
-    message.quote && read(message.quote.id),
-    message.context === UNREAD_FORWARD ? read(message.id) : undefined,
+    message.quote && readStored(context, message.quote.id, signal),
+    message.context === UNREAD_FORWARD ? readStored(context, message.id, signal) : undefined,
     message.place.private ? undefined : directory.group(message.place.chat, signal),
     directory.learnNames([message.sender.id], signal),
   ]);

@@ -21,6 +21,20 @@ async function newestIn({ api, directory }: Context, thread: string): Promise<st
   return id;
 }
 
+/** Plain words go as a post, whose text is literal. In a `text` message, tags such as `<at>` are live. */
+export function asPost(text: string, mentions: string[] = []) {
+  const people = mentions.map((id) => ({ tag: 'at', user_id: id }));
+  return { zh_cn: { content: [...(people.length > 0 ? [people] : []), [{ tag: 'text', text }]] } };
+}
+
+/** Says in the chat that a thread is gone. What was meant for that thread goes under this message from then on. */
+async function replaceThread(context: Context, { thread = '', ...chat }: Place): Promise<string> {
+  const content = asPost(context.words().threadGone);
+  const id = await post(context, chat, { type: 'post', content, key: `gone-${thread}`.slice(0, 50) });
+  context.directory.noteAnchor(thread, id);
+  return id;
+}
+
 /** Posts one message: as a reply if its target is still there, else into the thread, else into the chat itself. */
 export async function post(context: Context, place: Place, { type, content, key, replyTo }: Posting): Promise<string> {
   const { api, directory } = context;
@@ -41,6 +55,7 @@ export async function post(context: Context, place: Place, { type, content, key,
   if (place.thread) {
     sent ??= await replyingTo(directory.anchorOf(place.thread));
     sent ??= await replyingTo(await newestIn(context, place.thread));
+    sent ??= await replyingTo(await replaceThread(context, place));
   }
   sent ??= await api.call<{ message_id: string }>('POST', 'im/v1/messages', {
     query: { receive_id_type: place.private ? 'open_id' : 'chat_id' },

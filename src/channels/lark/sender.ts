@@ -3,13 +3,14 @@ import type { Place } from '../../core/inbound.ts';
 import { SendError } from '../../core/outbound.ts';
 import { path } from './api.ts';
 import { type Card, smallPrint } from './cards.ts';
-import { editComment, isDocument, sendComment } from './comments.ts';
+import { editComment, sendComment } from './comments.ts';
 import type { Context } from './context.ts';
 import { CARD_UNUSABLE, isContentRefusal, isRefusal } from './errors.ts';
 import { upload } from './files.ts';
 import type { LiveCards } from './live-cards.ts';
-import { isMeeting, type Meetings } from './meetings.ts';
-import { post } from './post.ts';
+import type { Meetings } from './meetings.ts';
+import { isChat, isDocument, isMeeting } from './places.ts';
+import { asPost, post } from './post.ts';
 import type { Part, Plain } from './render.ts';
 import { splitText } from './split.ts';
 
@@ -17,8 +18,6 @@ import { splitText } from './split.ts';
 const POST_BYTES = 24_000;
 /** For a comment or a line in a meeting's chat, whose limits are not documented. */
 const REMARK_BYTES = 3000;
-
-export const isChat = (place: Place): boolean => !isDocument(place) && !isMeeting(place);
 
 function withChoices({ text, choices }: Plain, lead: string): string {
   const lines = choices.map(([label, typed]) => (label === typed ? typed : `${typed} — ${label}`));
@@ -31,12 +30,6 @@ const textParts = (text: string, maxBytes: number, mentions: string[], replyTo?:
     plain: { text: piece, mentions: index === 0 ? mentions : [], choices: [] },
     replyTo: index === 0 ? replyTo : undefined,
   }));
-
-/** Plain words go as a post, whose text is literal. In a `text` message, tags such as `<at>` are live. */
-function asPost(text: string, mentions: string[]) {
-  const people = mentions.map((id) => ({ tag: 'at', user_id: id }));
-  return { zh_cn: { content: [...(people.length > 0 ? [people] : []), [{ tag: 'text', text }]] } };
-}
 
 const noted = (text: string, note?: string) => (note ? `${note}\n${text}` : text);
 
@@ -85,7 +78,7 @@ export function createSender(context: Context, cards: LiveCards, meetings: Meeti
       return post(context, place, { ...posting, type: 'post', content });
     }
     const file = await upload(api, part.file);
-    if (resendNote) await post(context, place, { key: `${key}-note`, type: 'post', content: asPost(resendNote, []) });
+    if (resendNote) await post(context, place, { key: `${key}-note`, type: 'post', content: asPost(resendNote) });
     return post(context, place, { ...posting, ...file });
   }
 

@@ -14,7 +14,9 @@ const CARD_BYTES = 25_000;
 const asButton = (shown: string, { label, value = label }: Choice): Button => ({ label: `› ${shown}`, say: value });
 
 /** Options too long for a button are listed above, and picked by number. */
-function withOptions(markdown: string, options: Choice[]): Message {
+function withOptions({ caller }: ToolContext, markdown: string, given: Choice[]): Message {
+  // A press speaks with the presser's rights, so a user's turn may put no unseen words behind a label.
+  const options = caller.role === 'owner' ? given : given.map((option) => ({ ...option, value: undefined }));
   const listed = options.some(({ label, description }) => description || label.length > LABEL_LENGTH);
   const buttons = options.map((option, at) =>
     asButton(listed ? `${at + 1}. ${excerpt(option.label, LABEL_LENGTH - 4)}` : option.label, option),
@@ -53,7 +55,7 @@ async function deliver({ bot, caller: { seat, turn } }: ToolContext, message: Me
 }
 
 export const postChoice = (context: ToolContext, { prompt, options }: { prompt: string; options: Choice[] }) =>
-  deliver(context, withOptions(prompt, options));
+  deliver(context, withOptions(context, prompt, options));
 
 export function postCard(
   context: ToolContext,
@@ -63,5 +65,5 @@ export function postCard(
     throw new FarhandError('invalid_input', 'Give either card, or a title or body with any actions.');
   }
   const markdown = [title && `**${escapeMarkdown(title)}**`, body].filter(Boolean).join('\n\n');
-  return deliver(context, card ? asCustomCard(card) : withOptions(markdown, actions ?? []));
+  return deliver(context, card ? asCustomCard(card) : withOptions(context, markdown, actions ?? []));
 }

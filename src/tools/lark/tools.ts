@@ -60,7 +60,8 @@ const card = defineTool({
     card: fields.optional(),
   }),
   output: receipt,
-  right: 'use',
+  // A layout of its own can hide what a press will say in the presser's name.
+  right: (input) => (input.card ? 'change' : 'use'),
   effect: 'add',
   handler: async (input, context) => (await import('./cards.ts')).postCard(context, input),
 });
