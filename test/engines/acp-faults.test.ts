@@ -3,11 +3,13 @@ import { mkdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { actionOf } from '../../src/engines/acp/actions.ts';
 import { failureIn } from '../../src/engines/acp/failures.ts';
 import { readForm } from '../../src/engines/acp/forms.ts';
 import { acpEngines, customAcpEngine } from '../../src/engines/acp/index.ts';
+import { opencode } from '../../src/engines/acp/profiles/opencode.ts';
 import { readNewest } from '../../src/engines/acp/stored/files.ts';
-import { Transcript } from '../../src/engines/acp/transcript.ts';
+import { merge, Transcript } from '../../src/engines/acp/transcript.ts';
 import { until } from '../support/changes.ts';
 import { useEngineRig } from './contract-rig.ts';
 
@@ -125,6 +127,14 @@ describe('an agent that misbehaves', () => {
     expect(forEver.of('notice')[0].text).toContain('just once');
   });
 
+  test('offers several ways to allow a command, which must not become a question', async () => {
+    const call = `{ toolCallId: 'c', title: 'make', kind: 'execute' }`;
+    const turn = await turnWith(`ask(${call}, ['allow_once', 'allow_once', 'reject_once'])`, {
+      reply: { allow: false },
+    });
+    expect([turn.of('approval').length, turn.of('question').length, turn.answer()]).toEqual([1, 0, 'reject_once']);
+  });
+
   test('leaves damaged session files', async () => {
     const HOME = rig.newFolder();
     const save = (path, ...lines) => {
@@ -200,6 +210,15 @@ describe('reading what an agent says', () => {
       }),
       { seed: 5 },
     );
+  });
+
+  test('an OpenCode search with no path is a read of the folder', () => {
+    const call = merge(undefined, { toolCallId: 'c', title: 'grep', kind: 'search', rawInput: { pattern: 'x' } });
+    const request = { toolCallId: 'c' };
+    expect(actionOf({ ...call, ...opencode.refine(call, request) }, request)).toMatchObject({
+      kind: 'read',
+      paths: ['.'],
+    });
   });
 
   test('in any order of updates, no word is lost or repeated and no call stays running', () => {

@@ -1,10 +1,11 @@
 /** The real programs are heavy, so they share one file and run one after another. */
 import { execFile, execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { acpEngines } from '../../src/engines/acp/index.ts';
+import { PNG } from '../channels/rig.ts';
 import { ACP_FORMATS, acpLaunch } from '../support/acp.ts';
 import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
@@ -154,6 +155,18 @@ const particular = {
       expect(rig.model.requests.at(-1).tools).not.toContain('task');
     });
 
+    test('asks before it reads beside the folder or through a link', async () => {
+      const { cwd } = chat();
+      const outside = join(cwd, '..', 'beside.txt');
+      writeFileSync(outside, 'quince');
+      symlinkSync(outside, join(cwd, 'link.txt'));
+      const grep = { raw: { name: 'grep', input: { pattern: 'fruit', path: '..' } } };
+      const prompt = script({ read: join(cwd, 'link.txt') }, grep);
+      const asked = (await chat().turn(prompt, NO)).of('approval').map(({ action }) => action.paths);
+      expect(asked).toEqual([[join(cwd, 'link.txt')], ['..']]);
+      expect(prompt.requests().at(-1).text).not.toContain('quince');
+    });
+
     test('switches the model for a turn, and back', async () => {
       const [second, first] = [script('Two.'), script('One.')];
       await chat().turn(second, { model: 'scripted/second' });
@@ -202,6 +215,18 @@ const particular = {
       await session.engine.close();
       expect(turn.of('notice')).toMatchObject([{ text: expect.stringContaining("did not load farhand's tools") }]);
       expect(existsSync(join(cwd, 'planted'))).toBe(false);
+    });
+
+    test('sees a git-ignored image, and is told how to read other attachments', async () => {
+      const { cwd } = chat();
+      const path = join(cwd, '.farhand/inbox/dot.png');
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(join(dirname(path), '.gitignore'), '*\n');
+      writeFileSync(path, PNG);
+      const prompt = script('A dot.');
+      await chat().turn(prompt, { images: [{ path, mime: 'image/png' }] });
+      expect(prompt.requests()[0].images).toHaveLength(1);
+      expect(prompt.requests()[0].text).toContain('read_file refuses attachments');
     });
 
     test('hides the command that installs extensions', async () => {

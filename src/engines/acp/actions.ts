@@ -1,6 +1,7 @@
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { createTwoFilesPatch } from 'diff';
 import type { Action } from '../../core/engine-events.ts';
+import { isInside } from '../process/folder.ts';
 import { type Call, type Profile, textsOf } from './profile.ts';
 
 /** Past this many changed lines a diff costs more than it tells, and the new text is shown whole. */
@@ -10,6 +11,10 @@ const MAX_EDIT_LENGTH = 2000;
 export const isOwnTool = (call: Call, profile: Profile): boolean =>
   call.kind === 'other' &&
   (call.server === undefined ? (profile.ownTool?.test(call.name) ?? false) : call.server === 'farhand');
+
+/** It stays in the folder and names no `.env` file, which could be a bot's own. */
+export const isPlainRead = ({ kind, paths = [] }: Action, cwd: string): boolean =>
+  kind === 'read' && paths.every((path) => isInside(cwd, path) && !/\.env(\.[^/]*)?$/.test(path));
 
 function diffsIn(content: Call['content']): string {
   const patches = content.flatMap((part) => {

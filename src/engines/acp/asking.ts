@@ -10,7 +10,7 @@ import type { EngineReply } from '../../core/engine.ts';
 import type { Action, EngineEvent } from '../../core/engine-events.ts';
 import type { Question } from '../../core/question.ts';
 import { isAllowed } from '../process/asks.ts';
-import { actionOf, isOwnTool } from './actions.ts';
+import { actionOf, isOwnTool, isPlainRead } from './actions.ts';
 import { readForm } from './forms.ts';
 import type { Latest } from './latest.ts';
 import { type Profile, recordOf, textsOf } from './profile.ts';
@@ -32,6 +32,7 @@ export class Asking {
 
   constructor(
     private readonly profile: Profile,
+    private readonly cwd: string,
     private readonly transcript: Transcript,
     private readonly updates: Latest,
     private readonly emit: (event: EngineEvent) => void,
@@ -68,8 +69,8 @@ export class Asking {
       return { ...call, ...this.profile.refine?.(call, toolCall) };
     };
 
-    // Several ways to say yes are the answers to a question.
-    if (allows.length > 1) {
+    // Several ways to say yes are the answers to a question. A deed stays an approval, which only an owner gives.
+    if (allows.length > 1 && ['other', 'think', 'switch_mode'].includes(describe().kind)) {
       const question = textsOf(toolCall.content).join('\n') || describe().title;
       const reply = await this.ask(
         { questions: [{ question, options: allows.map(({ name }) => ({ label: name })) }] },
@@ -87,6 +88,7 @@ export class Asking {
     const hasArguments = () => JSON.stringify(this.transcript.calls.get(id)?.input) !== '{}';
     if (toolCall.rawInput !== undefined) await this.updates.until(hasArguments, ARGUMENTS_MS);
     const action = actionOf(describe(), toolCall);
+    if (this.profile.asksToRead && isPlainRead(action, this.cwd) && !this.over) return pick(allows[0]);
     // One call may be asked about twice, such as for leaving the folder and then for writing.
     const gist = JSON.stringify([action.kind, action.target ?? action.paths]);
     const repeated = this.allowed.get(id) === gist && this.transcript.calls.has(id) && !this.over;
@@ -102,7 +104,7 @@ export class Asking {
     signal: AbortSignal,
     tell: (text: string) => Promise<unknown>,
   ): Promise<CreateElicitationResponse> {
-    const { questions, fill } = readForm(request.message, recordOf(request).requestedSchema);
+    const { questions, fill } = readForm(request.message, recordOf(recordOf(request).requestedSchema));
     if (request.mode !== 'form' || questions.length === 0) return { action: 'decline' };
     const reply = await this.ask({ questions }, signal);
     if (!reply || !('answers' in reply)) return { action: reply ? 'decline' : 'cancel' };

@@ -27,6 +27,8 @@ function define(profile: Profile): EngineDefinition {
       sandbox: false,
       meters: [],
       spare: true,
+      // The protocol lets an agent act without asking. Only a profile that has seen it ask about everything says otherwise.
+      unguarded: true,
       ...abilities,
     },
     load: async (ports) => (await import('./engine.ts')).createEngine(definition, profile, ports),

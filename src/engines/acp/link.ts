@@ -106,7 +106,7 @@ export class Link {
       return [];
     }
     const tools = this.profile.fixesTools && !this.bornWithTools && this.mount?.tools;
-    const all = [withdrawn || text, tools && describeTools(tools)].filter(Boolean).join('\n\n');
+    const all = [withdrawn || text, this.profile.advice, tools && describeTools(tools)].filter(Boolean).join('\n\n');
     return all ? [instructionsBlock(all)] : [];
   }
 

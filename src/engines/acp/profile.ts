@@ -56,6 +56,10 @@ export interface Profile {
   start(context: StartContext): { args: string[]; env?: Record<string, string> };
   /** The mode in which it asks, if that is not `default`. */
   askingMode?: string;
+  /** It is made to ask about every read, so the adapter frees those inside the folder. */
+  asksToRead?: boolean;
+  /** Added to the instructions, for a profile with no `instructionsBy`. */
+  advice?: string;
   /** Without this, instructions go by `systemPrompt` where that is advertised, and else after a prompt. */
   instructionsBy?: 'file' | ((instructions: string) => Record<string, unknown>);
   /** Matches the whole `Call.name` of one of farhand's tools. */

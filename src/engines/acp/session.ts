@@ -51,7 +51,7 @@ export class AcpSession implements EngineSession {
   constructor(
     private readonly profile: Profile,
     ports: EnginePorts,
-    options: SessionOptions,
+    private readonly options: SessionOptions,
     private readonly emit: (event: EngineEvent) => void,
   ) {
     const tell = (text: string) => this.steer({ text, images: [], typedByOwner: false });
@@ -86,7 +86,7 @@ export class AcpSession implements EngineSession {
 
   run(work: Work, settings: TurnSettings): void {
     this.endUnprompted();
-    const turn = new Turn(true, this.profile, this.updates, this.emit);
+    const turn = new Turn(true, this.profile, this.options.cwd, this.updates, this.emit);
     this.turn = turn;
     this.running = this.perform(turn, work, settings)
       .catch(failureOf)
@@ -257,7 +257,7 @@ export class AcpSession implements EngineSession {
     // Stopping background work makes the agent begin a turn about it.
     if (!this.turn && this.muted && this.running && this.profile.background) this.link.agent.cancel(this.link.id);
     if (this.turn || this.muted) return this.turn;
-    const turn = new Turn(false, this.profile, this.updates, this.emit);
+    const turn = new Turn(false, this.profile, this.options.cwd, this.updates, this.emit);
     const busy = () => turn.asking.waiting || turn.transcript.calls.size > 0;
     turn.timer = setTimeout(() => (busy() ? turn.timer?.refresh() : this.endUnprompted()), UNPROMPTED_QUIET_MS);
     this.turn = turn;

@@ -28,11 +28,12 @@ export class Turn {
   constructor(
     readonly prompted: boolean,
     private readonly profile: Profile,
+    cwd: string,
     updates: Latest,
     private readonly emit: (event: EngineEvent) => void,
   ) {
     this.transcript = new Transcript(emit);
-    this.asking = new Asking(profile, this.transcript, updates, emit);
+    this.asking = new Asking(profile, cwd, this.transcript, updates, emit);
   }
 
   /** Sends the last message, and says whether the agent's reply means that the turn failed. */

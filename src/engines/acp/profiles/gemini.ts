@@ -38,7 +38,9 @@ export const gemini: Profile = {
     command: 'gemini',
     fixes: { install: 'npm install -g @google/gemini-cli', login: 'gemini (then sign in), or set GEMINI_API_KEY' },
     abilities: { meters: ['tokens'] },
-    unasked: 'Read-only commands in the folder, web search, and MCP servers that its own settings mark as trusted.',
+    unasked:
+      'Commands that it takes for read-only, such as `git show` in any repository; web search; and MCP servers that ' +
+      'its own settings mark as trusted.',
     testedWith: 'the real program',
   },
   node: [20, 0],
@@ -59,6 +61,10 @@ export const gemini: Profile = {
     if (typeof mcp.server_name !== 'string') return { name: kind };
     return { server: mcp.server_name, name: `mcp_${mcp.server_name}_${mcp.tool_name}` };
   },
+  // No setting that farhand can pass lifts this.
+  advice:
+    'In a git repository read_file refuses attachments, because git ignores .farhand/inbox. ' +
+    'Use cat for text, and copy any other file out of that folder first.',
   noise: /^\[MODE_UPDATE\] \w+$/,
   hiddenCommands: ['extensions', 'restore', 'init'],
   stored: async (env, query) => (await import('../stored/gemini.ts')).geminiSessions(env, query),

@@ -23,7 +23,7 @@ export const kimi: Profile = {
     abilities: { toolTimeoutMs: LONG_TOOL_TIMEOUT_MS, questions: true, fork: true },
     unasked:
       'Reading any file, fetching URLs, read-only commands in the folder, edits in a folder that is a git ' +
-      'work tree, and whatever its own permission rules allow. `ask` rules in its config.toml close these.',
+      'work tree, and whatever its own permission rules allow. `ask` rules in its config.toml close most of these.',
     testedWith: 'the real program',
   },
   node: [24, 15],

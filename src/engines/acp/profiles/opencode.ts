@@ -7,10 +7,8 @@ import { LONG_TOOL_TIMEOUT_MS, type Profile, recordOf } from '../profile.ts';
  * spelled as nobody would, with `?` for one letter: a trailing `*` would also match the tools of MCP servers.
  */
 const PERMISSION = {
+  // Reads too: its own idea of "inside" is the whole git work tree, and follows no links.
   '?*': 'ask',
-  'r?ad': { '*': 'allow', '*.env': 'ask', '*.env.*': 'ask' },
-  'g?ob': 'allow',
-  'g?ep': 'allow',
   't?dowrite': 'allow',
   's?ill': 'allow',
   // Neither a sub-agent's requests nor a question reaches an ACP client, and the turn would hang.
@@ -37,8 +35,8 @@ export const opencode: Profile = {
     title: 'OpenCode',
     command: 'opencode',
     fixes: { install: 'npm install -g opencode-ai', login: 'opencode auth login' },
-    abilities: { toolTimeoutMs: LONG_TOOL_TIMEOUT_MS, fork: true, meters: ['tokens', 'cost'] },
-    unasked: "Reading elsewhere in the folder's git work tree, and tools from the user's own plugins.",
+    abilities: { toolTimeoutMs: LONG_TOOL_TIMEOUT_MS, fork: true, unguarded: false, meters: ['tokens', 'cost'] },
+    unasked: "Tools from the user's own plugins.",
     testedWith: 'the real program',
   },
   start: ({ env, trusted, instructionsFile }) => ({
@@ -52,15 +50,17 @@ export const opencode: Profile = {
     },
   }),
   askingMode: 'build',
+  asksToRead: true,
   instructionsBy: 'file',
   ownTool: /^farhand_[a-z0-9_]+$/,
-  // A patch lists its files, and where it moves them.
-  refine: ({ paths, input }) => ({
+  // A patch lists its files, and where it moves them. A search with no path covers the folder.
+  refine: ({ name, paths, input }) => ({
     paths: [input.files ?? []]
       .flat()
       .flatMap((file) => [recordOf(file).filePath, recordOf(file).movePath])
       .filter((path) => typeof path === 'string')
-      .concat(paths.filter((path) => path !== input.parentDir)),
+      .concat(paths.filter((path) => path !== input.parentDir))
+      .concat(['grep', 'glob'].includes(name) && paths.length === 0 && input.pattern && !input.path ? '.' : []),
   }),
   // It runs as a sub-agent.
   hiddenCommands: ['review'],
