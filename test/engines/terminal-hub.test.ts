@@ -2,13 +2,15 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { until } from '../support/changes.ts';
 import { chatOn } from '../support/chat.ts';
 import { startHub } from '../support/hub.ts';
 import { describeWith } from '../support/programs.ts';
 import { startTelegram } from '../support/telegram.ts';
+import { isRunning } from './contract-rig.ts';
 
 describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
-  test('has keys as buttons, and keeps its shell when the hub is killed', async () => {
+  test('has keys as buttons, keeps its shell when the hub is killed, and ends it at /new', async () => {
     const telegram = await startTelegram();
     const config = { engine: 'terminal', engines: { terminal: { enabled: true, env: { HISTFILE: '/dev/null' } } } };
     const hub = await startHub({ platforms: [telegram], config });
@@ -38,5 +40,12 @@ describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
     await chat.press('› Quit');
     await chat.sees('The shell has ended.');
     await chat.ask('echo "kept[$kept]"', 'kept[]');
+
+    const { text } = await chat.ask('echo "pid$$."; sleep 600', /pid\d+\./);
+    const shell = Number(/pid(\d+)/.exec(text)[1]);
+    expect(isRunning(shell)).toBe(true);
+    await chat.ask('/new', 'new session');
+    await until(() => !isRunning(shell));
+    await chat.ask('echo again$?', 'again0');
   });
 });

@@ -125,17 +125,6 @@ describeWith(['tmux', 'bash'], 'the terminal', () => {
     await session.close();
   });
 
-  test('steering types into the running command, and not after its turn', async () => {
-    const { start, said, session, of } = await open();
-    const steer = (text) => session.steer({ text, images: [], typedByOwner: true });
-    start('until read -r -t 0.2 word; do echo waiting; done; echo "heard $word"');
-    await until(() => said(0, 'text').includes('waiting\n'));
-    expect(await steer('this')).toBe(true);
-    await until(() => said().includes('heard this') && of('end').length);
-    expect(await steer('late')).toBe(false);
-    await session.close();
-  });
-
   test('a full-screen program is shown whole', async () => {
     const { send, session } = await open();
     const draw = String.raw`printf '\e[?1049h\e[Htitle\nrow 1'; read -rsn1; printf '\rrow 2'; read -r; printf '\e[?1049l'`;

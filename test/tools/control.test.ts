@@ -60,9 +60,15 @@ describe.each(['claude', 'codex'])('control of the real %s', (engine) => {
     await owner.press('Deny');
     await settled();
     expect(existsSync(join(hub.workspace, 'steered.txt'))).toBe(false);
+    await owner.ask('/continue', /./);
+    await settled();
+    const roles = hub.sql("SELECT request ->> '$.by.role' AS role FROM turns ORDER BY id DESC LIMIT 2");
+    expect(roles).toEqual([{ role: 'user' }, { role: 'user' }]);
 
     await owner.ask('/yolo on', 'Approvals');
     const finish = await holdTurn(owner, { text: 'Main work done.' });
+    // The running turn keeps the sandbox that it began with.
+    await owner.ask('/yolo off', 'Approvals');
     const own = model.script('A turn of its own.');
     await user.ask(`/steer ${own.text}`, 'could not take it');
     finish();

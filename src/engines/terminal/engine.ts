@@ -74,6 +74,10 @@ export function createTerminal(ports: EnginePorts): Engine {
       };
       return new TerminalSession(shell, hooks, resumed ? await shell.recall() : undefined);
     },
+    async discard(launch, id) {
+      if (SHELL_ID.test(id) && existsSync(join(folder, id))) await new Shell(launch, folder, id).end();
+      ports.store.delete(endedKey(id));
+    },
     check,
     async close() {},
   };

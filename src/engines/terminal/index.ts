@@ -10,7 +10,7 @@ export const terminal: EngineDefinition = {
     toolTimeoutMs: 0,
     images: false,
     questions: false,
-    steer: true,
+    steer: false,
     fork: false,
     compact: false,
     context: false,

@@ -1,4 +1,4 @@
-import type { Catalog, EngineSession, Prompt, Work } from '../../core/engine.ts';
+import type { Catalog, EngineSession, Work } from '../../core/engine.ts';
 import type { EngineEvent } from '../../core/engine-events.ts';
 import { messageOf } from '../../core/errors.ts';
 import { type Input, KEYS_AT_PROMPT, KEYS_WHILE_RUNNING, parseInput } from './keys.ts';
@@ -80,16 +80,6 @@ export class TerminalSession implements EngineSession {
       this.begin(edits ? QUIET_AFTER_EDIT_MS : QUIET_MS);
       await this.perform(input);
     });
-  }
-
-  async steer(prompt: Prompt): Promise<boolean> {
-    let taken = false;
-    await this.step(async () => {
-      if (!this.turn || prompt.text.length > MAX_INPUT_CHARACTERS) return;
-      taken = true;
-      await this.perform(parseInput(prompt.text));
-    });
-    return taken;
   }
 
   interrupt(): void {

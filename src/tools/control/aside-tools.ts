@@ -5,9 +5,12 @@ import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
 import { lowerRole } from '../../core/people.ts';
 import type { Conversation } from '../../state/conversations.ts';
 import { requesterOf } from '../../turns/caller.ts';
+import type { Turn } from '../../turns/turn.ts';
+import type { Bot } from '../bot.ts';
 import { defineTool, type ToolContext } from '../capability.ts';
 import { conversationInput, targetOf } from '../target.ts';
 import { texts } from './texts.ts';
+import { requireGuarded } from './unguarded.ts';
 
 /** Side questions skip the queue, and each starts a session. */
 const MAX_SIDE_QUESTIONS = 3;
@@ -15,9 +18,18 @@ const MAX_SIDE_QUESTIONS = 3;
 const said = z.string().trim().min(1).max(100_000);
 const fromChatOrOutside = (_input: unknown, { caller }: ToolContext) => (caller.door === 'command' ? 'use' : 'drive');
 
-function agentOf({ bot, locale }: ToolContext, conversation: Conversation, ability: 'steer' | 'aside') {
+/** In any other mode an engine may act without asking, and that cannot be taken back in the middle of a turn. */
+const begunAsking = new WeakSet<Turn>();
+const asks = (bot: Bot, turn: Turn) => bot.policy.modeOf(turn.caller) === 'ask';
+
+export function noteMode(bot: Bot, turn: Turn): void {
+  if (asks(bot, turn)) begunAsking.add(turn);
+}
+
+function agentOf({ bot, caller, locale }: ToolContext, conversation: Conversation, ability: 'steer' | 'aside') {
   const engine = bot.sessions.engineOf(conversation);
   if (engine.abilities.shell) throw new FarhandError('unsupported', texts[locale].cannot(engine.title, ability));
+  requireGuarded(bot, engine, caller.role);
   return engine;
 }
 
@@ -38,15 +50,19 @@ export const turnSteer = defineTool({
     const { abilities } = agentOf(context, conversation, 'steer');
     const session = bot.sessions.live(conversation);
     const turn = session?.turn?.startedAt === undefined ? undefined : session.turn;
+    // After /engine, the running turn is still the earlier engine's.
+    if (turn && session) requireGuarded(bot, session.engine, caller.role);
     const typedByOwner = caller.role === 'owner' && caller.door === 'command' && !text.startsWith('/');
-    // In any other mode an engine may act without asking, and that cannot be taken back in the middle of a turn.
-    const mayJoin = turn && (caller.role === 'owner' || bot.policy.modeOf(turn.caller) === 'ask');
+    const mayJoin = turn && (caller.role === 'owner' || (begunAsking.has(turn) && asks(bot, turn)));
     if (mayJoin && (await session?.engineSession?.steer?.({ text, images: [], typedByOwner }))) {
       turn.role = lowerRole(turn.role, caller.role);
+      turn.request.by = { ...turn.request.by, role: turn.role };
       const data = { words: text, role: caller.role };
-      bot.db.transaction(() =>
-        bot.events.record({ type: 'turn.steered', conversation: conversation.id, turn: turn.id, by: caller, data }),
-      );
+      bot.db.transaction(() => {
+        // Whatever takes the turn up later has these words too, and so gets no more rights.
+        bot.turns.store.updateRequest(turn.id, turn.request);
+        bot.events.record({ type: 'turn.steered', conversation: conversation.id, turn: turn.id, by: caller, data });
+      });
       return { turn: turn.id, outcome: 'steered' as const };
     }
     const busy = bot.turns.open().some((open) => open.conversation.id === conversation.id);

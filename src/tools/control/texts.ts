@@ -28,6 +28,8 @@ const ZH_ABILITIES: typeof EN_ABILITIES = {
 export const texts = defineTexts({
   en: {
     cannot: (engine: string, ability: Ability | 'aside') => `${engine} cannot ${EN_ABILITIES[ability]}.`,
+    unguarded: (engine: string) =>
+      `${engine} can act on this computer without asking, so it takes only an owner’s turns; an owner can pick another /engine.`,
     on: 'on',
     off: 'off',
     turnOn: 'Turn on',
@@ -74,6 +76,8 @@ export const texts = defineTexts({
   },
   zh: {
     cannot: (engine, ability) => `${engine} 不支持${ZH_ABILITIES[ability]}。`,
+    unguarded: (engine) =>
+      `${engine} 可以不经确认就操作这台电脑，因此只接受所有者的任务；所有者可以用 /engine 换一个引擎。`,
     on: '开',
     off: '关',
     turnOn: '开启',
