@@ -133,6 +133,16 @@ describe('between the real Claude Code and Codex', () => {
     expect(prompt.asked()).toBe(2);
   });
 
+  test('/stop cancels a planned retry, also after a restart', async () => {
+    chat.say(model.script({ error: 'limit' }).text);
+    await chat.press('Retry at reset');
+    await chat.sees('I will try again');
+    await hub.restart();
+    await chat.ask('/stop', 'Stopped');
+    expect(hub.sql('SELECT 1 FROM limits WHERE retry_at IS NOT NULL')).toEqual([]);
+    await chat.ask('/stop', /nothing/i);
+  });
+
   test('a session that cannot be resumed is rebuilt, and the person is told', async () => {
     await tell('The branch is fix/lantern.');
     await hub.kill('SIGTERM');

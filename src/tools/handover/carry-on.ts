@@ -1,5 +1,5 @@
 import { FarhandError } from '../../core/errors.ts';
-import { samePerson } from '../../core/people.ts';
+import { mayControl } from '../../core/people.ts';
 import type { Conversation } from '../../state/conversations.ts';
 import { wordsOf } from '../../turns/request.ts';
 import type { StoredTurn } from '../../turns/turn-store.ts';
@@ -10,7 +10,7 @@ import { texts } from './texts.ts';
 const ADVICE =
   '[A usage limit cut this request off, so it may be partly done. Check, then finish it without repeating anything.]';
 
-/** Starts a new turn that takes up one which met a limit. It has the rights of whoever first asked. */
+/** Starts a new turn that takes up one which met a limit. It has the rights that the first one ended with. */
 export function carryOn(
   bot: Bot,
   conversation: Conversation,
@@ -21,15 +21,8 @@ export function carryOn(
   const { messages: _messages, ...request } = earlier.request;
   const words = earlier.prompt || wordsOf(earlier.request);
   const text = request.work || words.endsWith(ADVICE) ? words : `${words}\n\n${ADVICE}`;
-  // Whoever steered the turn lowered its role, and their words come along in the digest.
-  const steered = bot.db.get(
-    "SELECT 1 FROM events WHERE type = 'turn.steered' AND turn = ? AND data ->> 'role' = 'user'",
-    earlier.id,
-  );
-  const by = steered ? { ...request.by, role: 'user' as const } : request.by;
   // A fallback keeps the turn's place, ahead of the messages that were queued behind it.
-  return bot.turns.submit(conversation, { ...request, by, text, origin: { kind, ref } }, { next: kind === 'fallback' })
-    .id;
+  return bot.turns.submit(conversation, { ...request, text, origin: { kind, ref } }, { next: kind === 'fallback' }).id;
 }
 
 /** A turn that met a limit and that this caller may take up. */
@@ -37,8 +30,7 @@ export function limitedTurn({ bot, caller, locale }: ToolContext, id: number) {
   const limit = bot.db.get<{ resetsAt: number | null }>('SELECT resets_at AS resetsAt FROM limits WHERE turn = ?', id);
   const turn = limit && bot.turns.store.byId(id);
   const conversation = turn && bot.conversations.byId(turn.conversation);
-  const mine = caller.role === 'owner' || samePerson(caller.person, turn?.request.by.person);
-  if (!turn || !conversation || !mine || turn.id <= conversation.sinceTurn)
+  if (!turn || !conversation || !mayControl(caller, turn.request.by) || turn.id <= conversation.sinceTurn)
     throw new FarhandError('not_found', texts[locale].nothingWaits);
   return { turn, conversation, resetsAt: limit.resetsAt };
 }

@@ -63,12 +63,19 @@ export function missedBy(bot: Bot, turn: Turn, session: SessionHistory): string 
   const thread = threadOf(bot, turn);
   const after = Math.max(session.lastTurn, thread.sinceTurn);
   const history = bot.turns.store.history(thread, { after, limit: MAX_TURNS });
-  if (!history.length) return undefined;
+  // With no copy of the session, a side question must also learn what is being worked on.
+  const asideBegins = thread !== turn.conversation && session.lastTurn === 0;
+  const running = (asideBegins ? bot.turns.open(thread) : [])
+    .filter(({ conversation, phase }) => conversation.id === thread.id && phase === 'running')
+    .map(({ request }): Told => ({ asked: wordsOf(request), answer: '', cutShort: 'still running' }));
+  if (!history.length && !running.length) return undefined;
   // What was typed into a shell may hold passwords, and a session knows the turns that it began by itself.
   const shells = bot.sessions.engines().filter(({ abilities }) => abilities.shell);
   const untold = [...shells.map(({ name }) => name), session.lastTurn > 0 && session.engine];
+  // A turn that was cut off has no engine on record, so it may have been a shell's.
+  if (shells.some((shell) => bot.sessions.isEnabled(shell))) untold.push('');
   const missed = history.filter(({ state, engine }) => !NEVER_SAID.includes(state) && !untold.includes(engine ?? ''));
-  if (!missed.length) return undefined;
+  if (!missed.length && !running.length) return undefined;
   const steers = bot.db.all<{ turn: number; words: string }>(
     "SELECT turn, data ->> 'words' AS words FROM events WHERE type = 'turn.steered' AND turn > ? ORDER BY id",
     after,
@@ -81,5 +88,5 @@ export function missedBy(bot: Bot, turn: Turn, session: SessionHistory): string 
       cutShort: state === 'done' ? undefined : state,
     };
   });
-  return digestOf(told, history.length === MAX_TURNS);
+  return digestOf([...running, ...told], history.length === MAX_TURNS);
 }

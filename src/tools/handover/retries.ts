@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { FarhandError, messageOf } from '../../core/errors.ts';
 import { escapeMarkdown, excerpt } from '../../core/markdown-text.ts';
+import type { Requester } from '../../core/people.ts';
 import { MINUTE } from '../../core/timing.ts';
+import type { Conversation } from '../../state/conversations.ts';
 import { untilStored } from '../../state/database.ts';
 import { wordsOf } from '../../turns/request.ts';
 import type { Bot } from '../bot.ts';
@@ -24,7 +26,10 @@ function retry(bot: Bot, id: number): void {
   const turn = bot.turns.store.byId(id);
   const conversation = turn && bot.conversations.byId(turn.conversation);
   forgetLimit(bot, id);
-  if (!turn || !conversation) return;
+  const continued = bot.turns
+    .open()
+    .some(({ request: { origin } }) => origin.kind === 'continue' && origin.ref === String(id));
+  if (!turn || !conversation || continued) return;
   const words = excerpt(wordsOf(turn.request));
   let notice = t.retryDropped(words);
   try {
@@ -39,9 +44,29 @@ function retry(bot: Bot, id: number): void {
   bot.outbox.post(conversation, escapeMarkdown(notice));
 }
 
+function plan(bot: Bot, turn: number, conversation: Conversation, at?: number, by?: Requester): void {
+  bot.db.transaction(() => {
+    bot.db.run('UPDATE limits SET retry_at = ? WHERE turn = ?', at, turn);
+    const type = at ? 'retry.planned' : 'retry.cancelled';
+    bot.events.record({ type, conversation: conversation.id, turn, by, data: { at } });
+  });
+}
+
+/** A planned retry is an errand of whoever asked for the turn, so that /stop finds it. */
+function asErrand(bot: Bot, id: number): AbortController {
+  const errand = new AbortController();
+  const turn = bot.turns.store.byId(id);
+  const conversation = turn && bot.conversations.byId(turn.conversation);
+  if (!turn || !conversation) return errand;
+  bot.errands.set(errand, { door: 'command', ...turn.request.by, conversation, seat: { bot, conversation } });
+  errand.signal.addEventListener('abort', () => void untilStored(() => plan(bot, id, conversation)));
+  return errand;
+}
+
 /** One timer, for the earliest retry, and none while nothing waits. */
 export function runRetries(bot: Bot, stopping: AbortSignal): void {
   let timer: NodeJS.Timeout | undefined;
+  let errands: AbortController[] = [];
   const look = () => {
     clearTimeout(timer);
     if (stopping.aborted) return;
@@ -49,13 +74,19 @@ export function runRetries(bot: Bot, stopping: AbortSignal): void {
     const waiting = bot.db.all<{ turn: number; at: number }>(sql);
     const now = Date.now();
     const due = waiting.filter(({ at }) => at <= now);
-    const waits = waiting.filter(({ at }) => at > now).map(({ at }) => at - now);
+    const later = waiting.filter(({ at }) => at > now);
+    for (const errand of errands) bot.errands.delete(errand);
+    errands = later.map(({ turn }) => asErrand(bot, turn));
+    const waits = later.map(({ at }) => at - now);
     if (waits.length) timer = setTimeout(wake, Math.min(LONGEST_WAIT_MS, ...waits)).unref();
     for (const { turn } of due) bot.db.transaction(() => retry(bot, turn));
   };
   const wake = () =>
     void untilStored(look).catch((error) => bot.log.error('A retry could not start', { error: messageOf(error) }));
-  bot.events.subscribe(({ type }) => type === 'retry.planned' && wake());
+  // Another turn may have taken a waiting one up.
+  bot.events.subscribe(
+    ({ type }) => (type.startsWith('retry.') || (errands.length && type.startsWith('turn.'))) && wake(),
+  );
   stopping.addEventListener('abort', () => clearTimeout(timer));
   wake();
 }
@@ -74,11 +105,7 @@ export const turnRetry = defineTool({
     const { conversation, resetsAt } = limitedTurn(context, turn);
     if (!resetsAt) throw new FarhandError('unsupported', texts[locale].noResetTime);
     const at = cancel ? undefined : resetsAt + MARGIN_MS;
-    bot.db.transaction(() => {
-      bot.db.run('UPDATE limits SET retry_at = ? WHERE turn = ?', at, turn);
-      const type = cancel ? 'retry.cancelled' : 'retry.planned';
-      bot.events.record({ type, conversation: conversation.id, turn, by: caller, data: { at } });
-    });
+    plan(bot, turn, conversation, at, caller);
     return { at: at ? new Date(at).toISOString() : undefined };
   },
 });

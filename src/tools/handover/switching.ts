@@ -28,7 +28,9 @@ export const usableEngines = ({ sessions }: Bot): EngineDefinition[] =>
 /** The engines that could take a turn over. An engine's own operation, such as compacting, cannot move. */
 export function alternativesFor(bot: Bot, turn: TurnRecord): EngineDefinition[] {
   const tried = exhausted(bot, turn);
-  return turn.request.work ? [] : usableEngines(bot).filter(({ name }) => !tried.includes(name));
+  const fits = ({ name, abilities }: EngineDefinition) =>
+    !tried.includes(name) && (turn.request.by.role === 'owner' || !abilities.unguarded);
+  return turn.request.work ? [] : usableEngines(bot).filter(fits);
 }
 
 /** The first configured engine that has not been tried, so that a chain of fallbacks always ends. */
