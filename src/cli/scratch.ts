@@ -16,7 +16,10 @@ export async function inScratch<Result>(prefix: string, work: (folder: string) =
     return await work(folder);
   } catch (error) {
     if (!isDiskFull(error)) throw error;
-    throw new FarhandError('unavailable', 'The disk is full or failing, so nothing was changed. Free some space and retry.');
+    throw new FarhandError(
+      'unavailable',
+      'The disk is full or failing, so nothing was changed. Free some space and retry.',
+    );
   } finally {
     for (const signal of SIGNALS) process.off(signal, quit);
     process.off('exit', clear);

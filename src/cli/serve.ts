@@ -31,6 +31,8 @@ export async function serve({ link = process.stdout.isTTY }: { link?: boolean })
   const home = homeFolder();
   const supervisor = process.env[SUPERVISOR];
   delete process.env[SUPERVISOR];
+  // A closed pipe or a full disk loses the output, and must not end the hub.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const toFile = rotatingWriter(logFile(home));
   const record = createLogger(toFile);
   const log = createLogger((line) => {
@@ -53,7 +55,7 @@ export async function serve({ link = process.stdout.isTTY }: { link?: boolean })
     hub.breaker.count();
     process.exit(1);
   });
-  process.on('SIGTERM', () => end(SHUTDOWN_GRACE_MS, 0));
+  for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, () => end(SHUTDOWN_GRACE_MS, 0));
   // A second Ctrl-C is left to its default, which ends the process at once.
   process.once('SIGINT', () => end(SHUTDOWN_GRACE_MS, 0));
   const running = await hub.start().catch((error) => {

@@ -33,6 +33,7 @@ export class RunningBot {
       reportInterruptedCommands(bot);
       recoverTurns(bot, runQueued);
     });
+    this.announceOfflineEdits();
     bot.settings.onChange((change) => this.apply(change));
     for (const capability of bot.hub.capabilities) {
       try {
@@ -67,11 +68,30 @@ export class RunningBot {
       bot.events.record({ type: broken ? 'config.refused' : 'config.changed', data: { ...change } });
       if (broken) bot.outbox.post(bot.home(), t.configBroken(codeBlock(broken)));
       else if (widened.length) bot.outbox.post(bot.home(), t.configWidened(widened.join(', ')));
+      if (!broken) bot.store('settings').set('rights', bot.settings.snapshot());
     });
     if (broken) return;
     this.protectSecrets();
     void this.host.sync();
     setImmediate(() => bot.sessions.startSpare());
+  }
+
+  /** Rights that were widened while no hub ran. A bot's first start has nothing to compare with. */
+  private announceOfflineEdits(): void {
+    const { bot } = this;
+    const store = bot.store('settings');
+    const [before, now] = [store.get<Record<string, unknown>>('rights'), bot.settings.snapshot()];
+    if (JSON.stringify(before) === JSON.stringify(now)) return;
+    try {
+      bot.db.quickTransaction(() => {
+        const widened = before ? bot.settings.widenedSince(before) : [];
+        if (before) bot.events.record({ type: 'config.changed', data: { widened } });
+        if (widened.length) bot.outbox.post(bot.home(), chatTexts[bot.locale].configWidened(widened.join(', ')));
+        store.set('rights', now);
+      });
+    } catch (error) {
+      bot.log.warn('The settings could not be compared with those of the last start', { error: messageOf(error) });
+    }
   }
 
   /** A file written by hand is usually readable by everyone. */

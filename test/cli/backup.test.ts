@@ -118,8 +118,14 @@ test.each<[string, () => Buffer]>([
   ['climbing out', () => withEntries(entry('bots/../../../outside/evil'))],
   ['absolute', () => withEntries(entry(join(hub.folder, 'outside', 'evil')))],
   ['linking its settings', () => withEntries(link('bots/default/agent.md'))],
-  ['writing through a link', () => withEntries(link('bots/default/workspace/l'), entry('bots/default/workspace/l/evil'))],
-  ['linking through a link', () => withEntries(link('bots/default/workspace/l'), link('bots/default/workspace/l/evil'))],
+  [
+    'writing through a link',
+    () => withEntries(link('bots/default/workspace/l'), entry('bots/default/workspace/l/evil')),
+  ],
+  [
+    'linking through a link',
+    () => withEntries(link('bots/default/workspace/l'), link('bots/default/workspace/l/evil')),
+  ],
   [
     'holding a damaged database',
     () => {

@@ -27,13 +27,16 @@ test('files with a BOM, CRLF and quotes pass, and each engine really mounts the 
   const { code, find, failed } = await doctor();
   writeFileSync(config, plain);
   expect([code, failed]).toEqual([0, []]);
-  for (const name of ['claude.*mount', 'codex.*mount', 'telegram', 'database']) expect(find(name).status, name).toBe('ok');
+  for (const name of ['claude.*mount', 'codex.*mount', 'telegram', 'database'])
+    expect(find(name).status, name).toBe('ok');
   expect(find('codex does not ask').detail).toContain('sandbox');
   expect(hub.model.requests).toEqual([]);
 });
 
 test('a wrong key, a damaged database and a missing engine hide neither each other nor the channel', async () => {
-  hub.editConfig((config) => Object.assign(config, { approvals: 'never', engines: { claude: { command: '/no/such' } } }));
+  hub.editConfig((config) =>
+    Object.assign(config, { approvals: 'never', engines: { claude: { command: '/no/such' } } }),
+  );
   writeFileSync(join(hub.botFolder(), 'state.db'), 'not a database '.repeat(1000));
   const { code, find, failed } = await doctor('--bot', 'default');
   expect([code, failed]).toEqual([1, ['config', 'database', 'Claude Code']]);

@@ -83,7 +83,10 @@ test('a dry run gives the real run’s account and writes nothing; the source st
     expect(stdout).toContain(left);
   expect(stdout).not.toMatch(/made-up|something-private|a-bus-secret/);
   expect(fingerprints()).toEqual(before);
-  expect(await hub.cli(['import', 'tarocub', source])).toMatchObject({ code: 1, stdout: expect.stringContaining('already') });
+  expect(await hub.cli(['import', 'tarocub', source])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('already'),
+  });
 });
 
 test('a Telegram instance keeps its token, settings, people, sessions, jobs and board', async () => {
@@ -100,9 +103,9 @@ test('a Telegram instance keeps its token, settings, people, sessions, jobs and 
   });
   expect(sql('SELECT id, role FROM people').join(' ')).toBe('11,owner 22,user');
   expect(sql('SELECT chat, allowed, listen FROM groups')).toEqual([['-100', 1, 'all']]);
-  expect(sql('SELECT key, sessions.id FROM sessions JOIN conversations ON conversations.id = conversation').join(' ')).toBe(
-    'telegram:11,session-a telegram:-100/7,session-b',
-  );
+  expect(
+    sql('SELECT key, sessions.id FROM sessions JOIN conversations ON conversations.id = conversation').join(' '),
+  ).toBe('telegram:11,session-a telegram:-100/7,session-b');
   expect(sql('SELECT state FROM cron_jobs').join()).toBe('active,paused');
   expect(sql('SELECT title, state FROM tasks').join(' ')).toBe('Draft,done Ship,todo');
 });

@@ -49,7 +49,10 @@ test('status, session and timeline show a turn as it runs', async () => {
   } finally {
     follower.kill();
   }
-  const types = followed.trim().split('\n').map((line) => JSON.parse(line).type);
+  const types = followed
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line).type);
   expect(types).toEqual(['turn.accepted', 'turn.ended', 'turn.accepted', 'turn.ended']);
   const { stdout } = await hub.cli(['audit', '--since', '1h']);
   expect([stdout.includes('config.set key="retention.days"'), stdout.includes('turn.ended')]).toEqual([true, false]);

@@ -49,12 +49,19 @@ describe('with no supervisor', () => {
     const farhand = `FARHAND_HOME='${hub.home}' '${process.execPath}' '${FARHAND}' service`;
     const turn = hub.model.script(
       { shell: `${farhand} stop; ${farhand} restart` },
-      ({ toolResults }) => `before start ${starts() + 1}: ${JSON.stringify(toolResults).match(/may not|restarts after/g)}`,
+      ({ toolResults }) =>
+        `before start ${starts() + 1}: ${JSON.stringify(toolResults).match(/may not|restarts after/g)}`,
     );
     await chat.ask(turn.text, 'before start 3: may not,restarts after');
     await until(() => starts() === 3);
     await chat.ask(hub.model.script('still serving').text, 'still serving');
     expect(chat.count('interrupted')).toBe(0);
+  });
+
+  test('a restart that the settings would not survive is refused', async () => {
+    hub.editConfig((config) => Object.assign(config, { locale: 'xx' }));
+    expect((await service('restart')).error.message).toMatch(/not come back.*"locale"/s);
+    hub.editConfig((config) => Object.assign(config, { locale: 'en' }));
   });
 
   test('restart gives the new process, and stop leaves nothing', async () => {
@@ -69,7 +76,12 @@ describe('with no supervisor', () => {
     const write = rotatingWriter(logFile(hub.folder));
     for (let i = 0; i < 6; i++) write(String(i).repeat(5 * 1024 * 1024));
     const files = fs.readdirSync(join(hub.folder, 'logs'));
-    expect(files.map((name) => fs.readFileSync(join(hub.folder, 'logs', name), 'utf8')[0])).toEqual(['5', '4', '3', '2']);
+    expect(files.map((name) => fs.readFileSync(join(hub.folder, 'logs', name), 'utf8')[0])).toEqual([
+      '5',
+      '4',
+      '3',
+      '2',
+    ]);
   });
 });
 
@@ -88,7 +100,8 @@ async function underSupervisor(platform, inspect, more = {}) {
   const hub = await makeHub();
   const bin = join(hub.folder, 'my 100% <bin> & "$co"');
   fs.mkdirSync(bin);
-  for (const name of ['systemctl', 'launchctl', 'schtasks']) fs.writeFileSync(join(bin, name), STAND_IN, { mode: 0o755 });
+  for (const name of ['systemctl', 'launchctl', 'schtasks'])
+    fs.writeFileSync(join(bin, name), STAND_IN, { mode: 0o755 });
   const pretend = join(hub.folder, 'platform.cjs');
   fs.writeFileSync(pretend, `Object.defineProperty(process, 'platform', { value: '${platform}' });`);
   const env = {
@@ -105,7 +118,10 @@ async function underSupervisor(platform, inspect, more = {}) {
     await inspect(installed, await service('status'), hub);
     await service('uninstall');
     expect(await service('status')).toMatchObject({ installed: false, running: false });
-    return fs.readFileSync(env.CALLS, 'utf8').replaceAll(hub.folder, '').replace(/farhand-\w{8}/g, 'NAME');
+    return fs
+      .readFileSync(env.CALLS, 'utf8')
+      .replaceAll(hub.folder, '')
+      .replace(/farhand-\w{8}/g, 'NAME');
   } finally {
     await service('stop');
     await hub.close();
@@ -122,11 +138,17 @@ describeWith(['systemd-analyze'], 'systemd', () => {
       expect(unit).not.toContain('not for the service');
       const env = { ...hub.env, XDG_RUNTIME_DIR: hub.folder };
       const verified = spawnSync('systemd-analyze', ['--user', 'verify', file], { env, encoding: 'utf8' });
-      expect([verified.status, verified.stderr.split('\n').filter((line) => line.includes('farhand'))]).toEqual([0, []]);
+      expect([verified.status, verified.stderr.split('\n').filter((line) => line.includes('farhand'))]).toEqual([
+        0,
+        [],
+      ]);
     });
-    expect(calls.replace(/--user | NAME.service/g, '').split('\n').join(' ')).toBe(
-      'daemon-reload enable stop start stop disable daemon-reload ',
-    );
+    expect(
+      calls
+        .replace(/--user | NAME.service/g, '')
+        .split('\n')
+        .join(' '),
+    ).toBe('daemon-reload enable stop start stop disable daemon-reload ');
   });
 });
 

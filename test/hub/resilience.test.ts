@@ -42,6 +42,16 @@ test('five starts in a row that die in their recovery do, and the owner is told'
   expect(tripped()).toBe(1);
 });
 
+test('a hang-up stops the hub cleanly, and rights widened meanwhile are announced once', async () => {
+  await hub.kill('SIGHUP');
+  expect(readdirSync(hub.home)).not.toContain('hub.json');
+  hub.editConfig((config) => Object.assign(config, { approvals: 'auto' }));
+  await hub.start();
+  await chat.sees('widened rights: approvals');
+  await hub.restart('SIGTERM');
+  expect(hub.sql("SELECT 1 FROM events WHERE type = 'config.changed'")).toHaveLength(1);
+});
+
 test('a damaged database is set aside untouched, and every bot runs', async () => {
   await hub.call('board_add', { title: 'Safe' }, 'second');
   await hub.kill('SIGTERM');

@@ -51,8 +51,8 @@ const configSource = (path: string, file: string, secrets: boolean): Source =>
   secrets ? { path, from: realpathSync(file) } : { path, text: JSON.stringify(masked(readJsonObject(file)), null, 2) };
 
 async function botSources(home: string, name: string, scratch: string, options: BackupOptions, notes: string[]) {
-  const { folder, database } = botPaths(home, name);
-  const sources: Source[] = [];
+  const { folder, config, database } = botPaths(home, name);
+  const sources: Source[] = existsSync(config) ? [] : [{ path: `bots/${name}/config.json`, text: '{}' }];
   for (const entry of readdirSync(folder)) {
     const [path, from] = [`bots/${name}/${entry}`, join(folder, entry)];
     const unwanted = WORK_FOLDERS.includes(entry) ? !options.workspace : entry.startsWith('.env') && !options.secrets;

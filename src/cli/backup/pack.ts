@@ -55,8 +55,8 @@ async function* treeBlocks(path: string, from: string, watchers: Watchers): Asyn
       for (const name of await readdir(from)) yield* treeBlocks(`${path}/${name}`, join(from, name), watchers);
     }
   } catch (error) {
-    if (systemCodeOf(error) === 'EACCES') watchers.warn(`${path} could not be read, and is left out.`);
-    else if (systemCodeOf(error) !== 'ENOENT') throw error;
+    if (!['EACCES', 'ENOENT'].includes(systemCodeOf(error) ?? '')) throw error;
+    watchers.warn(`${path} is gone or cannot be read, and is left out.`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FarhandError, messageOf } from '../../core/errors.ts';
 import { BOT_MIGRATIONS, settingsRules } from '../../hub/rules.ts';
@@ -99,7 +99,6 @@ export async function restoreBackup(home: string, file: string, { bot, force }: 
       throw new FarhandError('conflict', `There is a bot "${taken[0]}" already. ${advice}`);
     }
     for (const { staged } of moves) {
-      mkdirSync(staged.folder, { recursive: true });
       chmodSync(staged.folder, 0o700);
       for (const own of [staged.env, staged.config, staged.database].filter(existsSync)) chmodSync(own, 0o600);
       writeFileSync(restoredMark(staged.folder), String(Date.now()), { flush: true });

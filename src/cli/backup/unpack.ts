@@ -1,10 +1,11 @@
 import { once } from 'node:events';
-import { createReadStream, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createGunzip } from 'node:zlib';
 import { type ReadEntry, UnpackSync } from 'tar';
 import { FarhandError, messageOf } from '../../core/errors.ts';
 import { readJsonObject } from '../../state/files.ts';
+import { botPaths } from '../../state/paths.ts';
 import { isDiskFull } from '../scratch.ts';
 import { MANIFEST, type Manifest, manifestSchema, megabytes, progressLine, WORK_FOLDERS } from './format.ts';
 
@@ -64,6 +65,8 @@ export async function unpack(file: string, folder: string): Promise<Manifest> {
     await extract(file, realpathSync(folder));
     const raw = readJsonObject(join(folder, MANIFEST));
     const manifest = manifestSchema.safeParse(raw).data;
+    const missing = manifest?.bots.find((name) => !existsSync(botPaths(folder, name).config));
+    if (missing) throw new Error(`the bot ${missing} is not in it`);
     if (manifest) return manifest;
     throw new Error(Number(raw.format) > 1 ? 'a newer farhand wrote it' : `it has no valid ${MANIFEST}`);
   } catch (error) {

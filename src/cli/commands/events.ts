@@ -19,6 +19,7 @@ function lineOf({ id, at, type, conversation, turn, actor, data }: Page['events'
 }
 
 async function follow({ bot, json }: Options, query: object, first: Page): Promise<never> {
+  process.stdout.on('error', () => process.exit());
   let after = first.latest;
   for (let events = first.events.toReversed(); ; ) {
     // One line for each, also as JSON.

@@ -35,6 +35,7 @@ export function printLogs(home: string, options: { lines: number; follow?: boole
   const all = [...linesOf(`${file}.1`), ...linesOf(file)];
   print(all.slice(Math.max(all.length - options.lines, 0)));
   if (!options.follow) return;
+  process.stdout.on('error', () => process.exit());
   makeRoomInLog(file);
   watch(dirname(file), () => {
     const lines = linesSince(home, size);

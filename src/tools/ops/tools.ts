@@ -1,6 +1,4 @@
 import * as z from 'zod';
-import { FarhandError } from '../../core/errors.ts';
-import { MINUTE } from '../../core/timing.ts';
 import { defineTool } from '../capability.ts';
 import { conversationInput, targetOf } from '../target.ts';
 import { botStatus, conversationSummary, eventQuery, listedBot, loggedEvent, pageSize } from './shapes.ts';
@@ -122,18 +120,7 @@ const hubRestart = defineTool({
   input: z.object({ waitMinutes: z.number().min(0).max(1440).default(60).describe('Then turns are interrupted') }),
   output: z.object({ waitingFor: z.number() }),
   ...changing,
-  handler({ waitMinutes }, { bot }) {
-    bot.requireHub();
-    const restart = bot.hub.running?.restart;
-    if (!restart) {
-      const advice = 'Stop it and start it there, or run: farhand service stop && farhand service start';
-      throw new FarhandError('unsupported', `The hub was started by hand, so nothing would start it again. ${advice}`);
-    }
-    // After this call's reply has left.
-    setImmediate(() => restart(waitMinutes * MINUTE));
-    const turns = [...bot.hub.bots.values()].flatMap((each) => each.turns.open());
-    return { waitingFor: turns.filter((turn) => turn.startedAt !== undefined).length };
-  },
+  handler: async ({ waitMinutes }, { bot }) => (await import('./restart.ts')).restartHub(bot, waitMinutes),
 });
 
 const historyPrune = defineTool({
