@@ -32,7 +32,7 @@ export class Access {
   }
 
   /** The requester with today's role, never a higher one than before; undefined if they have lost access. */
-  recheck(by: Requester): Requester | undefined {
+  recheck<By extends Requester>(by: By): By | undefined {
     const role = by.person ? this.roleOf(by.person) : by.role;
     return role && { ...by, role: by.role === 'user' ? 'user' : role };
   }

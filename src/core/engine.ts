@@ -10,8 +10,11 @@ export const ENGINE_MARK = 'FARHAND_ENGINE';
 
 /** An engine runs sessions of one coding agent. It knows nothing of chats. One instance serves the whole hub. */
 export interface Engine {
-  /** Resolves once the session can take a prompt at once, with farhand's tools mounted. Throws `EngineError`. */
-  open(options: SessionOptions, emit: (event: EngineEvent) => void): Promise<EngineSession>;
+  /**
+   * Resolves once the session can take a prompt at once, with farhand's tools mounted. Throws `EngineError`.
+   * If `giveUp` aborts before that, it ends what it has started.
+   */
+  open(options: SessionOptions, emit: (event: EngineEvent) => void, giveUp?: AbortSignal): Promise<EngineSession>;
   /** Sessions that the engine keeps on disk, newest first. With `id`, only that one. */
   stored?(launch: Launch, query: StoredQuery): Promise<StoredSession[]>;
   /** The arguments that open a session in the engine's own terminal interface. */

@@ -38,3 +38,18 @@ export function deferred<Value = void>(): Deferred<Value> {
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
+
+/** Calls `undo` if the signal aborts while the work is under way. */
+export async function undoneOnAbort<Value>(
+  signal: AbortSignal | undefined,
+  undo: () => unknown,
+  work: Promise<Value>,
+): Promise<Value> {
+  if (signal?.aborted) undo();
+  signal?.addEventListener('abort', undo);
+  try {
+    return await work;
+  } finally {
+    signal?.removeEventListener('abort', undo);
+  }
+}

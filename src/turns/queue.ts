@@ -156,8 +156,9 @@ export class TurnQueue {
     };
   }
 
-  /** Stops a turn that has begun, or cancels one that has not. Whoever asks tells the person. */
-  stop(turn: Turn): void {
+  /** Stops a turn that has begun, or cancels one that has not. Whoever asks tells the person, unless that is `elsewhere`. */
+  stop(turn: Turn, { elsewhere = false } = {}): void {
+    turn.stoppedElsewhere ||= elsewhere;
     if (turn.startedAt !== undefined) turn.abort('stopped');
     else if (this.remove(turn)) {
       const result: TurnResult = { outcome: 'cancelled', answer: '', problem: turnTexts[this.bot.locale].cancelled };

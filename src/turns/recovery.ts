@@ -4,6 +4,7 @@ import { closeLeftoverCards } from './asking/cards.ts';
 import type { BotCore } from './bot-core.ts';
 import { type TurnRecord, type TurnResult, wordsOf } from './request.ts';
 import { continueButton, interruptedResult, recordResult } from './run/ending.ts';
+import { reportLostBackground } from './sessions/background.ts';
 import { type KeptSession, keptSessions } from './sessions/kept.ts';
 import { turnTexts } from './texts.ts';
 import { viewId } from './turn.ts';
@@ -47,6 +48,7 @@ function takeUpSessions(bot: BotCore, wanted: boolean): void {
  */
 export function recoverTurns(bot: BotCore, runQueued: boolean): void {
   closeLeftoverCards(bot);
+  reportLostBackground(bot);
   takeUpSessions(bot, runQueued);
   const goingOn = new Set(bot.turns.open().map(({ id }) => id));
   const unfinished = bot.turns.store.unfinished().filter(({ id }) => !goingOn.has(id));

@@ -54,4 +54,7 @@ export interface TurnResult {
 
 /** The words that a turn was asked with. */
 export const wordsOf = ({ text, messages = [] }: TurnRequest): string =>
-  text ?? messages.map((message) => message.text || message.attachments.map(({ name }) => name).join(', ')).join('\n');
+  text ??
+  messages
+    .map((message) => message.text || message.context || message.attachments.map(({ name }) => name).join(', '))
+    .join('\n');

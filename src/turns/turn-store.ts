@@ -46,8 +46,9 @@ export class TurnStore {
     this.db.run("UPDATE turns SET state = 'queued', attempts = max(attempts - 1, 0) WHERE id = ?", id);
   }
 
-  answer(id: number, answer: string): void {
-    this.db.run('UPDATE turns SET answered = 1, answer = ? WHERE id = ?', answer, id);
+  /** With `whole`, a crash from here on has cut nothing short. */
+  answer(id: number, answer: string, whole: boolean): void {
+    this.db.run('UPDATE turns SET answered = ?, answer = ? WHERE id = ?', Number(whole), answer, id);
   }
 
   reopen(id: number, views: number): void {

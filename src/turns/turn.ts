@@ -45,6 +45,10 @@ export class Turn implements TurnRecord {
   usesTags = true;
   /** Its answer has gone out, and the engine has done nothing since. */
   answered = false;
+  /** More follows that answer: a goal's next round, or the reply to the results of its tags. */
+  owesMore = false;
+  /** It was stopped from outside its chat, so the chat has to be told. */
+  stoppedElsewhere = false;
 
   private readonly stopping = new AbortController();
   private readonly ending = deferred<TurnResult>();
@@ -79,7 +83,7 @@ export class Turn implements TurnRecord {
 
   /** To the person it is over: only the engine's last word is still to come. */
   get windingDown(): boolean {
-    return this.answered && this.request.work?.kind !== 'goal';
+    return this.answered && !this.owesMore;
   }
 
   get caller(): Caller {

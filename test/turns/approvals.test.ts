@@ -161,6 +161,37 @@ test('a user’s press does not use up an owner’s Continue button', async () =
   await until(() => group.count('could not finish') === 2);
 });
 
+describe('under unsafe in a group', () => {
+  beforeAll(async () => {
+    group.say('/yolo unsafe');
+    await group.press('Turn on unsafe');
+    await group.sees('Nothing asks');
+  });
+
+  test('an owner’s turn asks while a user’s background work is going on', async () => {
+    const raw = { name: 'Bash', input: { command: 'sleep 600', run_in_background: true } };
+    group.say(hub.model.script({ raw }, 'left it running').text, { from: telegram.user });
+    await group.press('Allow');
+    await group.sees('left it running');
+    expect((await run({ shell: 'true' }, 'Deny', group)).card.text).toContain('A user’s words or work');
+    await group.ask('/stop', 'Stopped');
+    await until(() => !hub.sql("SELECT 1 FROM key_values WHERE scope = 'background'").length);
+    await run({ shell: 'true' }, undefined, group);
+  });
+
+  test('an owner who is demoted in the middle of a turn loses the mode at once', async () => {
+    await hub.call('access_allow', { id: '4004', role: 'owner' });
+    const demote = async () => {
+      await hub.call('access_allow', { id: '4004', role: 'user' });
+      return { shell: 'touch demoted.txt' };
+    };
+    group.say(hub.model.script(demote, 'was refused').text, { from: '4004' });
+    await group.press('Deny');
+    await group.sees('was refused');
+    expect(existsSync(inWorkspace('demoted.txt'))).toBe(false);
+  });
+});
+
 describe('questions', () => {
   const questions = [
     {

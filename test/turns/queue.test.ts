@@ -58,6 +58,13 @@ describe('the queue', () => {
     await chat.ask('/stop', 'Nothing is running');
   });
 
+  test('a stop from outside the chat is told there, for each message', async () => {
+    await hold(chat, 'never');
+    await chat.ask('and then this', 'Queued');
+    await hub.call('conversation_stop');
+    await Promise.all([chat.sees('The turn was stopped'), chat.sees('cancelled before it began')]);
+  });
+
   test('conversations run side by side up to the cap, and an engine closed for room resumes', async () => {
     const releases = [await hold(others[0], 'first'), await hold(others[1], 'second')];
     const third = hub.model.script('third');
@@ -187,6 +194,21 @@ describe('when the engine fails', () => {
     const later = hub.model.script('recovered');
     await chat.ask(later.text, 'recovered');
     expect(later.requests()[0].text).toContain('back again');
+  });
+
+  test.each(['claude', 'codex', 'stuck'])('%s, hanging as it starts, is ended by /stop', async (engine) => {
+    const pidFile = join(hub.folder, `${engine}.pid`);
+    let working;
+    hub.editConfig((config) => {
+      working = structuredClone(config);
+      config.engine = engine;
+      config.engines[engine] = { command: '/bin/sh', args: ['-c', `echo $$ > ${pidFile}; exec sleep 600`] };
+    });
+    others[0].say('hello');
+    const pid = await until(() => existsSync(pidFile) && Number(readFileSync(pidFile, 'utf8')));
+    await others[0].ask('/stop', 'Stopped');
+    await until(() => !isRunning(pid), 'the engine to end', 15_000);
+    hub.editConfig((config) => Object.assign(config, working, { engine: 'claude' }));
   });
 
   test('an expired login and a missing program each come with their fix', async () => {

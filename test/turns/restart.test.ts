@@ -114,6 +114,24 @@ describe('across a restart', () => {
     expect([prompt.asked(), fetches]).toEqual([0, 3]);
   });
 
+  test('a crash between a tag and its follow-up is reported', async () => {
+    hub.model.fallback = { hang: true };
+    await chat.ask(hub.model.script('Checking. [tool:{"name":"cron_list"}]').text, 'Checking.');
+    await until(() => hub.model.requests.at(-1).input.includes('cron_list returned'));
+    await allSent();
+    await hub.restart();
+    await chat.seesButton('Continue');
+  });
+
+  test.each(['SIGKILL', 'SIGTERM'])('background work that %s ends is reported', async (signal) => {
+    const raw = { name: 'Bash', input: { command: 'sleep 600', run_in_background: true } };
+    hub.model.fallback = 'Noted.';
+    await chat.ask(hub.model.script({ raw }, 'left it running').text, 'left it running');
+    await until(() => !hub.sql('SELECT 1 FROM turns WHERE ended_at IS NULL').length);
+    await hub.restart(signal);
+    await chat.sees('background work here was ended');
+  });
+
   test('an open approval is closed, and its button allows nothing', async () => {
     await chat.ask('/yolo off', 'ask');
     chat.say(hub.model.script({ shell: 'touch approved.txt' }).text);

@@ -4,6 +4,7 @@ import type { Engine, EngineDefinition, EnginePorts, Launch } from '../../core/e
 import { EngineError } from '../../core/engine-events.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { Check } from '../../core/ports.ts';
+import { undoneOnAbort } from '../../core/timing.ts';
 import { Agent, folderOf } from './agent.ts';
 import { failureOf } from './failures.ts';
 import { originKey } from './link.ts';
@@ -54,11 +55,12 @@ export function createEngine({ title, fixes }: EngineDefinition, profile: Profil
   }
 
   return {
-    async open(options, emit) {
+    async open(options, emit, giveUp) {
       const session = new AcpSession(profile, ports, options, emit);
       sessions.add(session);
       void session.link.agent.gone.then(() => sessions.delete(session));
-      await session.open([...sessions].find(({ link }) => link.id && link.id === options.resume?.id)?.link);
+      const holder = [...sessions].find(({ link }) => link.id && link.id === options.resume?.id)?.link;
+      await undoneOnAbort(giveUp, () => session.link.agent.close(), session.open(holder));
       return session;
     },
 

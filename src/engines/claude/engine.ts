@@ -1,14 +1,15 @@
 import type { Engine, EngineDefinition, EnginePorts } from '../../core/engine.ts';
+import { undoneOnAbort } from '../../core/timing.ts';
 import { checkProgram, runBriefly } from '../process/checks.ts';
 import { ClaudeSession } from './session.ts';
 
 export function createEngine(definition: EngineDefinition, ports: EnginePorts): Engine {
   const sessions = new Set<ClaudeSession>();
   return {
-    async open(options, emit) {
+    async open(options, emit, giveUp) {
       const session = new ClaudeSession(options, ports, emit, () => sessions.delete(session));
       sessions.add(session);
-      await session.start(definition.abilities.toolTimeoutMs);
+      await undoneOnAbort(giveUp, () => session.close(), session.start(definition.abilities.toolTimeoutMs));
       return session;
     },
     stored: async (launch, query) => (await import('./stored.ts')).storedSessions(launch, query),

@@ -3,7 +3,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
-import type { Launch, StoredSession } from '../../core/engine.ts';
+import type { Launch, StoredQuery, StoredSession } from '../../core/engine.ts';
 import { parseObject, splitLines } from '../process/lines.ts';
 import { signal } from '../process/tree.ts';
 import { firstWords, isUuid } from '../process/words.ts';
@@ -79,7 +79,7 @@ async function liveIds(folder: string): Promise<(string | undefined)[]> {
   return Promise.all((await list(folder)).filter((name) => name.endsWith('.json')).map(read));
 }
 
-export async function storedSessions({ env }: Launch, query: { limit: number; id?: string }): Promise<StoredSession[]> {
+export async function storedSessions({ env }: Launch, query: StoredQuery): Promise<StoredSession[]> {
   if (query.id !== undefined && !isUuid(query.id)) return [];
   const root = env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude');
   const [files, live] = await Promise.all([
@@ -89,6 +89,7 @@ export async function storedSessions({ env }: Launch, query: { limit: number; id
   const sessions = new Map<string, StoredSession>();
   for (const { id, path, size, updatedAt } of files) {
     if (sessions.size >= query.limit) break;
+    if (query.theirs && id.endsWith(OUR_ID_SUFFIX)) continue;
     // A transcript may be deleted or unreadable, or hold no conversation.
     const [head, title] = await Promise.all([readHead(path), readTitle(path, size)]).catch(() => []);
     if (!head?.cwd || sessions.has(id)) continue;

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Engine, EngineDefinition, EnginePorts, Launch, StoredSession } from '../../core/engine.ts';
 import type { Check } from '../../core/ports.ts';
+import { unlessAborted } from '../../core/timing.ts';
 import { checkProgram } from '../process/checks.ts';
 import { firstWords, isUuid } from '../process/words.ts';
 import type { Thread } from './protocol.ts';
@@ -17,14 +18,18 @@ export function createEngine(definition: EngineDefinition, ports: EnginePorts): 
   const servers = new Map<string, AppServer>();
 
   /** Runs `use` with the one process for this launch, which is started if need be. */
-  async function withServer<Result>(launch: Launch, use: (server: AppServer) => Promise<Result>): Promise<Result> {
+  async function withServer<Result>(
+    launch: Launch,
+    use: (server: AppServer) => Promise<Result>,
+    giveUp?: AbortSignal,
+  ): Promise<Result> {
     const key = JSON.stringify([launch.command, launch.args, Object.entries(launch.env).sort()]);
     const server: AppServer =
       servers.get(key) ?? new AppServer(launch, ports, () => servers.get(key) === server && servers.delete(key));
     servers.set(key, server);
     server.hold();
     try {
-      await server.ready;
+      await (giveUp ? unlessAborted(giveUp, server.ready) : server.ready);
       return await use(server);
     } finally {
       await server.release();
@@ -37,11 +42,15 @@ export function createEngine(definition: EngineDefinition, ports: EnginePorts): 
   }
 
   return {
-    open: (options, emit) =>
-      withServer(options.launch, async (server) => {
-        const thread = await openThread(server, options, definition.abilities.toolTimeoutMs, emit);
-        return new CodexSession(server, thread, options, ports, emit);
-      }),
+    open: (options, emit, giveUp) =>
+      withServer(
+        options.launch,
+        async (server) => {
+          const thread = await openThread(server, options, definition.abilities.toolTimeoutMs, emit);
+          return new CodexSession(server, thread, options, ports, emit);
+        },
+        giveUp,
+      ),
     stored: async (launch, query) =>
       (query.id !== undefined && !isUuid(query.id)) || !existsSync(join(homeOf(launch), 'sessions'))
         ? []

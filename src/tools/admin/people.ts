@@ -91,7 +91,7 @@ const accessRevoke = defineTool({
       throw new FarhandError('not_found', `${person.id} has no access. See: farhand access list`);
     bot.access.revoke(person, caller);
     for (const turn of bot.turns.open().reverse())
-      if (!turn.seat.bot.access.recheck(turn.request.by)) bot.turns.stop(turn);
+      if (!turn.seat.bot.access.recheck(turn.request.by)) bot.turns.stop(turn, { elsewhere: true });
     return person;
   },
 });

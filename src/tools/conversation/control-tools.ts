@@ -18,9 +18,9 @@ const hasBegun = (turn: Turn) => turn.startedAt !== undefined;
 const counts = z.object({ stopped: z.number(), cancelled: z.number() });
 
 /** Queued turns go first, or the next one would start as the running one ends. */
-function stopTurns({ bot }: ToolContext, turns: Turn[]): z.output<typeof counts> {
+function stopTurns({ bot, caller }: ToolContext, turns: Turn[]): z.output<typeof counts> {
   const [running, queued] = [turns.filter(hasBegun), turns.filter((turn) => !hasBegun(turn))];
-  for (const turn of [...queued.reverse(), ...running]) bot.turns.stop(turn);
+  for (const turn of [...queued.reverse(), ...running]) bot.turns.stop(turn, { elsewhere: caller.door !== 'command' });
   return { stopped: running.filter((turn) => !turn.windingDown).length, cancelled: queued.length };
 }
 
@@ -120,14 +120,15 @@ export const queueCancel = defineTool({
 
 /** What to submit in order to go on with a turn that has ended. */
 function continuation({ state, prompt, request }: StoredTurn): Partial<TurnRequest> {
-  const { text, messages, work } = request;
+  const { text, work } = request;
+  const messages = request.messages?.map((message) => ({ ...message, holdMs: undefined }));
   if (state === 'paused') return { text: prompt ?? '' };
-  if (state === 'refused' || state === 'cancelled' || work)
-    return { text, messages: messages?.map((message) => ({ ...message, holdMs: undefined })), work };
+  if (state === 'refused' || state === 'cancelled' || work) return { text, messages, work };
   if (state === 'done') return { text: 'Continue.' };
   const advice =
     'The request below was cut off and may be partly done. Check what has been done, then finish it without repeating anything.';
-  return { text: `${advice}\n\n${prompt ?? wordsOf(request)}` };
+  // A crash may have come before the prompt was stored.
+  return { text: `${advice}\n\n${prompt ?? text ?? ''}`.trim(), messages: prompt ? undefined : messages };
 }
 
 function turnToContinue({ bot }: ToolContext, conversation: Conversation, id?: number): StoredTurn | undefined {

@@ -5,6 +5,7 @@ import type { Action } from '../../core/engine-events.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { excerpt } from '../../core/markdown-text.ts';
 import type { Person, Requester } from '../../core/people.ts';
+import { untilStored } from '../../state/database.ts';
 import { approvalText } from '../asking/approval-card.ts';
 import type { BotCore } from '../bot-core.ts';
 import type { Caller, Seat } from '../caller.ts';
@@ -60,8 +61,11 @@ export class Policy {
   }
 
   /** Resolves if the caller may go on, after asking an owner where the rights say so. Otherwise it throws the reason. */
-  async authorize(caller: Caller, need: Need, signal: AbortSignal): Promise<void> {
+  async authorize(asking: Caller, need: Need, signal: AbortSignal): Promise<void> {
     const t = turnTexts[this.bot.locale];
+    // A turn, and its background work, may outlast its person's rights.
+    const caller = asking.door === 'turn' ? asking.seat.bot.access.recheck(asking) : asking;
+    if (!caller) throw new FarhandError('forbidden', t.lostAccess);
     const { right, action } = need;
     const mode = this.modeOf(caller);
     const verdict = verdictOf(caller, right, mode, need.confined);
@@ -81,8 +85,8 @@ export class Policy {
     const ownerInPerson = caller.role === 'owner' && (caller.door === 'operator' || caller.door === 'command');
     const mustAsk = need.sensitive && mode !== 'unsafe' && !ownerInPerson;
     if (!mustAsk && (verdict === 'free' || (ruled === 'allow' && caller.role === 'owner'))) return;
-    const asking = this.askOwner(caller, need, signal);
-    await (caller.turn?.waiting(asking) ?? asking);
+    const approval = this.askOwner(caller, need, signal);
+    await (caller.turn?.waiting(approval) ?? approval);
   }
 
   private cwdOf({ conversation, turn }: Caller): string {
@@ -128,7 +132,8 @@ export class Policy {
     const cwd = this.cwdOf(caller);
     const grants = caller.role === 'owner' && caller.door === 'turn' && !sensitive ? standingRules(action, cwd) : [];
     const notes = [
-      caller.role === 'user' && t.askedBy(caller.person?.name ?? '?'),
+      caller.role === 'user' &&
+        (caller.person && !this.isOwner(caller.person) ? t.askedBy(caller.person.name) : t.partlyUser),
       elsewhere && t.askedFrom(origin.conversation.title ?? origin.conversation.key),
       sensitive && t.sensitive,
     ].filter((note) => typeof note === 'string');
@@ -140,12 +145,14 @@ export class Policy {
       standing: grants.length > 0,
       mayAnswer: this.isOwner,
     };
-    if (elsewhere) tellAsker(t.askedOwner);
-    const answer = seat.bot.approvals.ask(seat.conversation, request, signal);
-    record('approval.asked', summary, caller);
+    const store = (work: () => void) => untilStored(() => bot.db.transaction(work));
+    await store(() => {
+      record('approval.asked', summary, caller);
+      if (elsewhere) tellAsker(t.askedOwner);
+    });
 
-    const { verdict, by } = await answer;
-    bot.db.transaction(() => {
+    const { verdict, by } = await seat.bot.approvals.ask(seat.conversation, request, signal);
+    await store(() => {
       record('approval.answered', { ...summary, verdict }, by);
       if (verdict === 'always') for (const rule of grants) this.rules.add(conversation, rule, by);
       if (elsewhere && (verdict === 'denied' || verdict === 'expired')) tellAsker(t.verdict[verdict]);

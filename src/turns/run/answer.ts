@@ -141,9 +141,10 @@ export class Answer {
     this.sent.push(redact(text));
     turn.progress.clear();
     if (show === 'none') return;
+    turn.owesMore = this.reports.length > 0 || turn.request.work?.kind === 'goal';
     await untilStored(() =>
       bot.db.quickTransaction(() => {
-        bot.turns.store.answer(turn.id, this.sent.join('\n\n'));
+        bot.turns.store.answer(turn.id, this.sent.join('\n\n'), !turn.owesMore);
         turn.say({ markdown: text, buttons, activity: activity.length ? activity : undefined }, 'done');
         turn.answered = true;
       }),

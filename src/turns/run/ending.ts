@@ -71,8 +71,8 @@ function lastWord(bot: BotCore, turn: Turn, { result, unsent, pause }: Ending): 
   const { work, quietWord, origin } = turn.request;
   const resume = continueButton(bot, turn.id);
   if (pause) return { ...pause, buttons: [[resume], ...(pause.buttons ?? [])] };
-  if (outcome === 'cancelled') return undefined;
-  if (outcome === 'stopped') return unsent ? { markdown: unsent } : undefined;
+  const halted = outcome === 'cancelled' || outcome === 'stopped';
+  if (halted && !turn.stoppedElsewhere) return unsent ? { markdown: unsent } : undefined;
   if (outcome === 'done') {
     if (turn.spoke || quietWord || origin.kind === 'unprompted') return undefined;
     return { markdown: work?.kind === 'compact' ? t.compacted : t.noText };
@@ -82,7 +82,7 @@ function lastWord(bot: BotCore, turn: Turn, { result, unsent, pause }: Ending): 
   const offers = failure ? bot.hooks.offer.flatMap((offer) => offer(turn, failure)) : [];
   const mayContinue = outcome === 'interrupted' || ['crashed', 'lost', 'other'].includes(failure?.kind ?? '');
   const buttons = [...(mayContinue ? [resume] : []), ...offers].map((button) => [button]);
-  return { markdown: `${outcome === 'interrupted' ? '' : '⚠️ '}${escapeMarkdown(problem)}`, buttons };
+  return { markdown: `${outcome === 'interrupted' ? '' : halted ? '⏹ ' : '⚠️ '}${escapeMarkdown(problem)}`, buttons };
 }
 
 /** Closes the turn's row, logs it and tells the hooks. Call it inside a transaction. */

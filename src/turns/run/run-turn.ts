@@ -2,6 +2,7 @@ import type { EngineDefinition, Prompt, Work } from '../../core/engine.ts';
 import { EngineError } from '../../core/engine-events.ts';
 import { FarhandError, messageOf } from '../../core/errors.ts';
 import { escapeMarkdown } from '../../core/markdown-text.ts';
+import { lowerRole } from '../../core/people.ts';
 import { redact } from '../../core/secrets.ts';
 import { unlessAborted } from '../../core/timing.ts';
 import { untilStored } from '../../state/database.ts';
@@ -45,6 +46,8 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
     await unlessAborted(turn.signal, session.available());
     if (turn.phase !== 'running') await enterPhase(bot, turn, 'running', prompt.text);
     turn.signal.throwIfAborted();
+    // Work that a user left running acts through this turn from now on.
+    if (session.background) turn.role = lowerRole(turn.role, session.lowestRole ?? 'owner');
     const work = briefed(bot, turn, session, prompt);
     if (transit && work.kind === 'prompt') work.prompt = transit.translate(work.prompt);
     const end = await converse(bot, turn, session, answer, send(bot, turn, session, answer, work));
@@ -56,7 +59,12 @@ export async function runTurn(bot: BotCore, turn: Turn): Promise<Ending> {
         prompt: prompt?.text,
       };
     }
-    if (turn.signal.aborted) return { result: stoppedResult(bot, turn, answer.text) };
+    if (turn.signal.aborted) {
+      // An engine that is still starting may be stuck there.
+      const session = bot.sessions.live(turn.conversation);
+      if (session && !session.engineSession) void session.close();
+      return { result: stoppedResult(bot, turn, answer.text) };
+    }
     if (!(error instanceof FarhandError))
       bot.log.error('A turn failed', { turn: turn.id, error: (error as Error).stack });
     const code = error instanceof FarhandError ? error.code : undefined;
@@ -198,7 +206,7 @@ function stoppedResult(bot: BotCore, turn: Turn, answer: string): TurnResult {
 }
 
 function endingOf(bot: BotCore, turn: Turn, engine: EngineDefinition, { text, unsent }: Answer, end: End): Ending {
-  if (end.outcome === 'done' && (turn.answered || !turn.signal.aborted))
+  if (end.outcome === 'done' && (turn.windingDown || !turn.signal.aborted))
     return { result: { outcome: 'done', answer: text } };
   if (end.outcome !== 'failed' || turn.signal.aborted) return { result: stoppedResult(bot, turn, text), unsent };
   if (end.failure.kind === 'lost')

@@ -5,10 +5,11 @@ import { messageOf } from '../../core/errors.ts';
 import { lowerRole, type Role } from '../../core/people.ts';
 import { MINUTE, within } from '../../core/timing.ts';
 import type { Conversation } from '../../state/conversations.ts';
-import { untilStored } from '../../state/database.ts';
+import { isStorageFailure, untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
 import { answerRequest, type Exchange } from '../run/exchange.ts';
 import type { Turn } from '../turn.ts';
+import { backgroundEnded, noteBackground } from './background.ts';
 import type { Binding } from './bindings.ts';
 import { type KeptSession, keptSessions } from './kept.ts';
 import type { EnginePool } from './pool.ts';
@@ -25,6 +26,8 @@ export interface SessionSpec extends Omit<SessionOptions, 'mcp' | 'resume'> {
 const OPEN_PATIENCE_MS = 2 * MINUTE;
 /** These only feed the live view, so it does no harm to miss one or to see it twice. */
 const FLEETING: EngineEvent['type'][] = ['text', 'thinking', 'plan'];
+
+const CRASHED: EngineEvent = { type: 'end', outcome: 'failed', failure: { kind: 'crashed', detail: '' } };
 
 /** An engine's open session: a conversation's, or a spare that none has claimed. */
 export class LiveSession {
@@ -55,6 +58,7 @@ export class LiveSession {
   private readonly early: EngineEvent[] = [];
   private readonly ending = new AbortController();
   private closing?: Promise<void>;
+  private backlog?: EngineEvent[];
 
   constructor(
     readonly bot: BotCore,
@@ -109,6 +113,10 @@ export class LiveSession {
   run(exchange: Exchange, work: Work, settings: TurnSettings): void {
     this.prompted = exchange;
     this.cause = exchange.turn;
+    if (this.signal.aborted) {
+      this.route(CRASHED);
+      return;
+    }
     if (!this.background) this.lowestRole = undefined;
     this.keep();
     this.engineSession?.run(work, settings);
@@ -141,8 +149,8 @@ export class LiveSession {
     return true;
   }
 
-  /** A turn that is still running ends as crashed. */
-  close(): Promise<void> {
+  /** A turn that is still running ends as crashed. Unless a person `asked` for this, they hear of lost background work. */
+  close(asked = false): Promise<void> {
     if (this.closing) return this.closing;
     this.ending.abort();
     this.pool.remove(this);
@@ -150,8 +158,10 @@ export class LiveSession {
     const gone = this.ready.then((session) => session.close());
     this.closing = gone.catch(() => {});
     this.pool.closing(this, this.closing);
-    while (this.unprompted ?? this.prompted)
-      this.route({ type: 'end', outcome: 'failed', failure: { kind: 'crashed', detail: '' } });
+    // A running turn's own ending tells the person.
+    if (this.background && this.conversation)
+      backgroundEnded(this.bot, this.conversation, !asked && !this.turn?.startedAt);
+    while (this.unprompted ?? this.prompted) this.route(CRASHED);
     return this.closing;
   }
 
@@ -170,6 +180,7 @@ export class LiveSession {
         },
         // An attempt that fails may still report its own end.
         (event) => own === attempt && (this.engineSession || event.type !== 'closed') && this.receive(event),
+        this.signal,
       );
       const session = await within(OPEN_PATIENCE_MS, opening);
       if (session) return session;
@@ -234,6 +245,10 @@ export class LiveSession {
 
   private receive(event: EngineEvent): void {
     if (this.signal.aborted) return;
+    if (this.backlog) {
+      this.backlog.push(event);
+      return;
+    }
     try {
       if (this.engineSession?.outlives && !FLEETING.includes(event.type)) this.routeOnce(event);
       else this.route(event);
@@ -241,7 +256,17 @@ export class LiveSession {
       this.bot.log.error('An engine event could not be handled', { event: event.type, error: messageOf(error) });
       // What it caused was rolled back, and the turn must not end as if it had been stored.
       if (this.engineSession?.outlives) void this.close();
+      else if (event.type === 'unprompted' && isStorageFailure(error)) void this.adoptLater(event);
     }
+  }
+
+  /** A turn needs its row before it can be followed, so its events wait while the disk refuses that. */
+  private async adoptLater(unprompted: EngineEvent): Promise<void> {
+    const backlog: EngineEvent[] = [];
+    this.backlog = backlog;
+    await untilStored(() => this.signal.aborted || this.route(unprompted));
+    this.backlog = undefined;
+    for (const event of backlog) this.receive(event);
   }
 
   private route(event: EngineEvent): void {
@@ -254,6 +279,7 @@ export class LiveSession {
     } else if (event.type === 'closed') void this.close();
     else if (event.type === 'background') {
       this.background = event.active;
+      if (this.conversation && !this.spec.machine) noteBackground(bot, this.conversation, event.active);
       this.pool.touch(this);
     } else if (event.type === 'unprompted') {
       if (this.conversation) bot.turns.adopt(this, this.conversation);

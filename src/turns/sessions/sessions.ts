@@ -196,7 +196,7 @@ export class Sessions {
 
   /** Resolves once another program may resume the session. */
   async close(conversation: Conversation): Promise<void> {
-    void this.live(conversation)?.close();
+    void this.live(conversation)?.close(true);
     await this.pool.vacated(this.bot, conversation.id);
   }
 
