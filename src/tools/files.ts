@@ -16,19 +16,25 @@ const texts = defineTexts({
     missing: (path: string) => `There is no file ${path}. Check the path, or create the file first.`,
     notAFile: (path: string) => `${path} is a folder or a device. Name a file, or pack the folder into one.`,
     tooBig: (path: string) => `${path} is larger than 2 GB, so it cannot leave its machine.`,
+    elsewhere: (machine: string) => `This needs a folder on the hub, and this chat runs on ${machine}. See /machine.`,
     own: 'farhand’s own files are never handed out.',
   },
   zh: {
     missing: (path) => `文件 ${path} 不存在。请检查路径，或先创建文件。`,
     notAFile: (path) => `${path} 是文件夹或设备。请指定一个文件，或先打包。`,
     tooBig: (path) => `${path} 超过 2 GB，无法从它所在的机器传出。`,
+    elsewhere: (machine) => `这需要主机上的文件夹，而本会话运行在 ${machine} 上。请查看 /machine。`,
     own: 'farhand 自己的文件不会被发送。',
   },
 });
 
-/** The folder in which a caller works: its conversation's, or where `farhand mcp` or the CLI was started. */
-export const folderOf = ({ bot, caller }: ToolContext): string =>
-  caller.folder ?? caller.turn?.cwd ?? bot.sessions.folderOf(caller.conversation).cwd;
+/** The folder on the hub in which a caller works: its conversation's, or where `farhand mcp` or the CLI was started. */
+export function folderOf({ bot, caller, locale }: ToolContext): string {
+  const machine = !caller.folder && bot.sessions.placement.nameOf(caller.conversation);
+  // The same path on the hub is another folder, or none.
+  if (machine) throw new FarhandError('unsupported', texts[locale].elsewhere(machine));
+  return caller.folder ?? caller.turn?.cwd ?? bot.sessions.folderOf(caller.conversation).cwd;
+}
 
 function statOf(path: string) {
   try {
@@ -80,7 +86,7 @@ export async function authorizeFile(
   // The CLI and a desktop agent are on the hub's machine, wherever their conversation is.
   const where = caller.folder && placement.nameOf(caller.conversation) ? undefined : caller.conversation;
   const workspace = caller.turn?.cwd ?? bot.sessions.folderOf(where).cwd;
-  const folders = [...new Set([folderOf(context), workspace])];
+  const folders = [...new Set([caller.folder ?? workspace, workspace])];
   const { path, own, inside, found } = await placement.run(where, locateFile, { folders, given });
   if (own) throw new FarhandError('forbidden', t.own);
   const sizeOf = (file: typeof found) => {

@@ -169,6 +169,44 @@ describeWith(['nats-server'], 'when a part fails during traffic', () => {
     expect(next.requests()[0].text).toContain('across the partition');
   });
 
+  test('the hub, the broker and a worker are killed in turn under steady traffic: each message ends once', async () => {
+    const sent = [];
+    const since = hub.sql('SELECT max(id) AS id FROM turns')[0].id;
+    // Each kill falls wherever the turns happen to be.
+    for (const part of [hub, broker, laptop, hub]) {
+      const round = [chat, topic, chat, topic, chat, topic].map((where, index) => {
+        const word = `w${sent.length + index}w`;
+        const prompt = script({ shell: `echo x >> ${word}` }, { text: `the end of ${word}`, wordMs: 20 });
+        where.say(prompt.text);
+        return { where, word, prompt };
+      });
+      sent.push(...round);
+      await until(round[2].prompt.asked);
+      await part.kill();
+      await part.start();
+      await until(() => hub.sql('SELECT 1 FROM turns WHERE id > ?', [since]).length === sent.length);
+      await idle();
+    }
+    for (const { where, word, prompt } of sent) {
+      // A send that was in flight at a kill is repeated with a mark, as it is on one machine.
+      const endings = where.shown().filter(({ text }) => text.includes(`end of ${word}`) || text.includes(prompt.text));
+      expect(endings.length, word).toBeGreaterThan(0);
+      expect(endings.filter(({ text }) => !text.includes('Sent again')).length, word).toBeLessThan(2);
+      expect(prompt.asked(), word).toBeLessThan(2);
+      const worker = where === chat ? laptop : build;
+      if (existsSync(join(worker.workspace, word))) expect(linesOf(worker, word)).toBe(1);
+    }
+    const answered = hub.sql("SELECT 1 FROM turns WHERE id > ? AND state = 'done'", [since]).length;
+    expect(answered).toBeGreaterThan(sent.length / 2);
+    if (process.env.FARHAND_TEST_LOG)
+      console.log(
+        hub
+          .sql('SELECT state FROM turns WHERE id > ?', [since])
+          .map((r) => r.state)
+          .join(),
+      );
+  });
+
   test('a worker is gone for long: its turn is never run, and another worker is offered with the thread', async () => {
     await idle();
     cable.cut();

@@ -74,7 +74,7 @@ function snapshot(bot: Bot, conversation: Conversation): Before {
 function rebind(bot: Bot, conversation: Conversation, { engine, workspace, bindings }: Before): void {
   bot.sessions.bindings.forget(conversation);
   for (const [name, binding] of bindings) bot.sessions.bindings.set(conversation, name, binding);
-  bot.conversations.prefer(conversation.id, { engine, workspace });
+  bot.conversations.prefer(conversation.id, { engine, workspace, machine: conversation.preferences.machine });
   bot.db.afterCommit(() => void bot.sessions.close(conversation));
 }
 
