@@ -2,6 +2,7 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { hashSecret } from '../../src/access/tokens.ts';
 import { deferred } from '../../src/core/timing.ts';
 import { Hub } from '../../src/hub.ts';
 import { createLogger } from '../../src/state/log.ts';
@@ -20,7 +21,7 @@ let behave;
 
 const scriptedEngine = {
   async open({ mcp }, emit) {
-    const session = hub.pool.sessionOf(mcp.token);
+    const session = hub.pool.sessionOf(hashSecret(mcp.token));
     const backend = engineBackend(session.bot, session);
     const call = (tool, input) => backend.callTool(tool, input, { signal: session.signal, progress() {} });
     const run = async ({ prompt }) => {
