@@ -9,11 +9,16 @@ import { toast } from './toast.tsx';
 /** The hub has said no, so asking again would not help. */
 class Refusal extends Error {}
 
+let leaving = false;
+
 async function request<Result>(path: string, input?: unknown): Promise<Result> {
   const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(input) };
   const response = await fetch(`/console/${path}`, input === undefined ? {} : post).catch(() => undefined);
   // The bot was removed or switched off.
-  if (response?.status === 404) location.assign('/console/');
+  if (response?.status === 404 && !leaving) {
+    leaving = true;
+    location.assign('/console/');
+  }
   if (!response?.ok) throw new Error(response?.status === 401 ? t.link.signedOut : t.unreachable);
   const { result, error } = await response.json();
   if (error) throw new Refusal(error.message);
@@ -44,7 +49,7 @@ export interface Reading<Value> {
 }
 
 /** Keeps a read up to date, with one request under way at a time. The last value stays until the next arrives. */
-function useReading<Value>(path: string, input?: object): Reading<Value> {
+function useReading<Value>(path: string, input?: object, live = true): Reading<Value> {
   const [state, setState] = useState<Omit<Reading<Value>, 'retry'> & { address?: string }>({});
   const [attempt, setAttempt] = useState(0);
   const address = `${here().bot}/${path}`;
@@ -70,10 +75,10 @@ function useReading<Value>(path: string, input?: object): Reading<Value> {
       busy = false;
     }
     void read();
-    const stop = onChange(read);
+    const stop = live ? onChange(read) : undefined;
     return () => {
       over = true;
-      stop();
+      stop?.();
     };
   }, [address, JSON.stringify(input), attempt]);
   return { ...(state.address === address && state), retry: () => setAttempt(attempt + 1) };
@@ -82,4 +87,5 @@ function useReading<Value>(path: string, input?: object): Reading<Value> {
 export const useTool = <Name extends keyof Results>(tool: Name, input: object = {}): Reading<Results[Name]> =>
   useReading(`call/${tool}`, input);
 
-export const useToolList = (): Reading<{ tools: ToolEntry[] }> => useReading('tools.json');
+/** Read once for each page, since it is long and seldom changes. */
+export const useToolList = (): Reading<{ tools: ToolEntry[] }> => useReading('tools.json', undefined, false);

@@ -49,9 +49,9 @@ export const Empty = ({ icon, says: [title, hint] }: { icon?: IconName; says: st
 
 const TONES = new Map(
   Object.entries({
-    good: ['connected', 'running', 'active', 'done', 'answered', 'posted', 'owner', 'live'],
+    good: ['connected', 'running', 'active', 'done', 'answered', 'posted', 'owner', 'live', 'online'],
     warning: ['connecting', 'paused', 'review', 'high', 'missed', 'interrupted', 'draining', 'waiting'],
-    danger: ['failed', 'blocked', 'urgent', 'broken', 'signedOut', 'offline'],
+    danger: ['failed', 'blocked', 'urgent', 'broken', 'signedOut', 'offline', 'incompatible'],
   }).flatMap(([tone, states]) => states.map((state) => [state, tone])),
 );
 

@@ -12,6 +12,7 @@ import type { listEvents } from '../../tools/ops/events.ts';
 import type { allBots, hubStatus } from '../../tools/ops/status.ts';
 import type { Budget } from '../../tools/usage/budget.ts';
 import type { UsageReport } from '../../tools/usage/report.ts';
+import type { WorkerList } from '../../tools/workers/tools.ts';
 
 export type Summary = ReturnType<typeof summaryOf>;
 export type Detail = ReturnType<typeof detailOf>;
@@ -50,5 +51,6 @@ export interface Results {
     pairing: (Person & { code: string; expiresAt: string })[];
   };
   token_list: { tokens: { name: string; tools?: string[]; admin: boolean; createdAt: string }[] };
+  worker_list: WorkerList;
   memory_graph: ReturnType<typeof graph>;
 }

@@ -8,6 +8,7 @@ import type { Results } from '../results.ts';
 import { here, Link, pathTo } from '../route.tsx';
 import { t } from '../texts/index.ts';
 import { Timeline } from '../timeline.tsx';
+import { Workers } from '../workers.tsx';
 
 type BotStatus = Results['hub_status']['bots'][number];
 
@@ -110,6 +111,7 @@ export function Overview() {
               <div class="stack">
                 <LiveTurns turns={own?.turns ?? []} />
                 <Bots bots={bots} />
+                <Workers />
               </div>
               <Panel title={t.overview.activity}>
                 <Timeline limit={10} />

@@ -103,9 +103,9 @@ export const en = {
     title: 'Workers',
     drain: 'Drain',
     resume: 'Resume',
-    states: { online: 'online', draining: 'draining', offline: 'offline' },
-    empty: ['No worker has joined', 'Start one on another machine: farhand worker'],
-    confirmDrain: (name: string) => `Give ${name} no new conversations?`,
+    states: { online: 'online', draining: 'draining', offline: 'offline', incompatible: 'other version' },
+    empty: ['No worker has joined', 'Start one on another machine: farhand worker --help'],
+    drained: (name: string) => `${name} gets no new conversations`,
   },
   conversations: {
     localChat: 'Local chat',

@@ -105,9 +105,9 @@ export const zh: typeof en = {
     title: '工作机',
     drain: '排空',
     resume: '恢复',
-    states: { online: '在线', draining: '排空中', offline: '离线' },
-    empty: ['还没有工作机加入', '在另一台机器上启动：farhand worker'],
-    confirmDrain: (name) => `不再给 ${name} 分配新对话？`,
+    states: { online: '在线', draining: '排空中', offline: '离线', incompatible: '版本不兼容' },
+    empty: ['还没有工作机加入', '在另一台机器上启动：farhand worker --help'],
+    drained: (name) => `${name} 不再接收新对话`,
   },
   conversations: {
     localChat: '本地聊天',
