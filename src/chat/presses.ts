@@ -51,7 +51,7 @@ export async function receivePress(bot: Bot, channel: string, press: InboundPres
       else {
         retire();
         const text = [button.say, ...formLines(press.form)].join('\n');
-        bot.turns.submit(conversation, { origin: { kind: 'button' }, by, text, show: 'live' });
+        bot.turns.submit(conversation, { origin: { kind: button.key ? 'key' : 'button' }, by, text, show: 'live' });
       }
       return true;
     });

@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { isInside, realPath } from '../access/paths.ts';
 import { FarhandError } from '../core/errors.ts';
 import { type Backend, outcomeOf } from '../mcp/backend.ts';
 import { DEFAULT_LIMIT_MS, type Patience } from '../mcp/long-calls.ts';
@@ -73,8 +75,11 @@ export function tokenBackend(
 }
 
 /** The CLI, the console and `farhand mcp`. Only the last has a client with a time limit. */
-export function localBackend(bot: Bot, { bot: _name, ...viewer }: LocalIdentity): Backend {
-  if (viewer.tools) bot.tools.checkScopes(viewer.tools);
+export function localBackend(bot: Bot, { bot: _name, folder, ...rest }: LocalIdentity): Backend {
+  if (rest.tools) bot.tools.checkScopes(rest.tools);
+  // Desktop apps start their servers in / or the home folder, which nobody chose to hand over.
+  const unchosen = rest.door === 'token' && isInside(folder, realPath(homedir(), '.'));
+  const viewer = { ...rest, folder: unchosen ? undefined : folder };
   const limitMs = viewer.door === 'operator' || viewer.inEngine ? Number.POSITIVE_INFINITY : DEFAULT_LIMIT_MS;
   return backendOf(bot, viewer, { owner: 'local', limitMs }, () => outsideCaller(bot, viewer));
 }

@@ -16,6 +16,7 @@ export const turnTexts = defineTexts({
     cancelled: 'The turn was cancelled before it began.',
     lostAccess: 'Not run: the person who asked no longer has access.',
     ownersOnly: (engine: string) => `Only an owner may use ${engine}.`,
+    folderTooWide: 'Only an owner may work in this folder, since it holds farhand’s own files.',
     noText: '✅ Finished, with nothing to say.',
     backgroundLost:
       '⚠️ The engine’s background work here was ended before it finished, by a restart or a change of settings.',
@@ -102,6 +103,7 @@ export const turnTexts = defineTexts({
     cancelled: '任务在开始前已取消。',
     lostAccess: '未执行：发起人已没有权限。',
     ownersOnly: (engine) => `只有所有者可以使用 ${engine}。`,
+    folderTooWide: '此文件夹包含 farhand 自己的文件，只有所有者可以在这里工作。',
     noText: '✅ 已完成，没有文字回复。',
     backgroundLost: '⚠️ 这里的后台任务尚未完成，就因重启或设置变更而结束了。',
     compacted: '✅ 会话已压缩。',

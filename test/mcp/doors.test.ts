@@ -248,6 +248,16 @@ describe('farhand mcp', () => {
     await client.close();
   });
 
+  test('started in the root folder, it is not thereby given the whole disk', async () => {
+    const client = await overStdio([], { cwd: '/' });
+    const { structuredContent } = await client.callTool({
+      name: 'send_file',
+      arguments: { path: join(hub.folder, 'a b.txt') },
+    });
+    expect(structuredContent.error.code).toBe('forbidden');
+    await client.close();
+  });
+
   test('lists nothing inside an engine', async () => {
     const client = await overStdio([], { env: { ...hub.env, FARHAND_ENGINE: '1' } });
     expect(await namesOf(client)).toEqual([]);

@@ -134,6 +134,17 @@ describe('a user’s turn', () => {
     hub.editConfig((config) => (config.approvals = 'ask'));
   });
 
+  test('is refused in a folder that holds farhand’s own files', async () => {
+    const prefer = (workspace) =>
+      hub.sql('UPDATE conversations SET preferences = ? WHERE key = ?', [
+        JSON.stringify({ workspace }),
+        `telegram:${telegram.user}`,
+      ]);
+    prefer(hub.folder);
+    await user.ask('read .env', 'Only an owner may work in this folder');
+    prefer(undefined);
+  });
+
   test('cannot use the engine’s own commands or change settings', async () => {
     await user.ask('/config theme=light', 'Only an owner');
     await user.ask('/init', 'There is no command /init');

@@ -9,7 +9,10 @@ export type Button = {
   style?: 'primary' | 'danger';
   /** The message's buttons stay usable after this one. Otherwise a press acts once and retires them all. */
   keep?: boolean;
-} & ({ command: string } | { say: string });
+} & (
+  | { command: string }
+  | { say: string /** One of a shell's own keys. No other button reaches a shell. */; key?: boolean }
+);
 
 export interface Message extends Omit<Outbound, 'buttons'> {
   buttons?: Button[][];

@@ -69,6 +69,7 @@ export class Answer {
       label: `› ${excerpt(label, 28)}`,
       say: text,
       keep: !this.turn.usesTags,
+      key: !this.turn.usesTags,
     }));
   }
 

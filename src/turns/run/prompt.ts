@@ -47,9 +47,12 @@ export function composePrompt(turn: Turn, pieces: Piece[], engine: { images: boo
     );
   const said = pieces.map(textOf).join(pieces.every(isBare) ? '\n' : '\n\n');
   const { text } = turn.request;
+  // A mention reads `@name`, and the name is its bearer's choice.
+  const namesOthers = pieces.some(({ message }) => message.mentions?.length);
   return {
     text: [text, speaker + said].filter(Boolean).join('\n\n'),
     images,
-    typedByOwner: turn.role === 'owner' && text === undefined && pieces.every(isBare) && !/[@/]/.test(speaker),
+    typedByOwner:
+      turn.role === 'owner' && text === undefined && pieces.every(isBare) && !/[@/]/.test(speaker) && !namesOthers,
   };
 }

@@ -1,3 +1,4 @@
+import { isInside, realPath } from '../../access/paths.ts';
 import type { EngineDefinition, Prompt, Work } from '../../core/engine.ts';
 import { EngineError } from '../../core/engine-events.ts';
 import { FarhandError, messageOf } from '../../core/errors.ts';
@@ -136,8 +137,13 @@ function admit(bot: BotCore, turn: Turn): EngineDefinition {
   turn.role = by.role;
   const engine = bot.sessions.engineOf(turn.conversation);
   // A shell runs whatever it is sent, so nothing but an owner's own typing may reach it.
-  if (engine.abilities.shell && (by.role !== 'owner' || !['chat', 'button'].includes(turn.request.origin.kind))) {
+  if (engine.abilities.shell && (by.role !== 'owner' || !['chat', 'key'].includes(turn.request.origin.kind))) {
     throw new FarhandError('forbidden', t.ownersOnly(engine.title));
+  }
+  // Reading inside the folder never asks.
+  const { workspace } = turn.conversation.preferences;
+  if (by.role === 'user' && workspace && isInside(workspace, realPath(bot.paths.home, '.'))) {
+    throw new FarhandError('forbidden', t.folderTooWide);
   }
   turn.usesTags = !engine.abilities.shell;
   for (const hook of bot.hooks.admit) hook(turn);
