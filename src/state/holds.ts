@@ -12,7 +12,7 @@ export const holdFile = (home: string, name: string): string => join(home, 'bots
 /** It holds the time at which the bot was restored, until the hub has dropped the work that the backup caught open. */
 export const restoredMark = (botFolder: string): string => join(botFolder, '.restored');
 
-export function isAlive(pid: number): boolean {
+function isAlive(pid: number): boolean {
   try {
     return pid > 0 && process.kill(pid, 0);
   } catch {

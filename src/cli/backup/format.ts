@@ -21,7 +21,7 @@ export const megabytes = (bytes: number): string => `${(bytes / 1024 / 1024).toF
 /** Shows how far a step is: in place on a terminal, and otherwise at most once in five seconds. */
 export function progressLine(): (text: string, last?: boolean) => void {
   const { isTTY } = process.stderr;
-  let shownAt = 0;
+  let shownAt = Date.now();
   return (text, last = false) => {
     if (!last && Date.now() - shownAt < (isTTY ? 100 : 5000)) return;
     shownAt = Date.now();
