@@ -11,6 +11,7 @@ import { checkHub } from '../doctor/hub.ts';
 import { type CommonOptions, report } from '../output.ts';
 
 type Options = CommonOptions & { repair?: boolean };
+/** It names its bot when there are several. */
 type Line = Check & { bot?: string };
 
 const MARKS = { ok: '✓', warn: '!', fail: '✗' };
@@ -26,7 +27,7 @@ async function examine({ bot, repair = false }: Options): Promise<{ ok: boolean;
   // One bot at a time, since each starts its engines.
   for (const name of bots) {
     const checks = await checkBot(home, name, repair).catch((error) => attempt('bot', () => Promise.reject(error)));
-    lines.push(...checks.map((check) => ({ bot: name, ...check })));
+    lines.push(...checks.map((check) => ({ bot: bots.length > 1 ? name : undefined, ...check })));
   }
   const checks = lines.map((line) => ({ ...line, detail: redact(line.detail), fix: line.fix && redact(line.fix) }));
   if (!passed(checks)) process.exitCode = 1;
