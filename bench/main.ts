@@ -9,6 +9,7 @@ const SUITES: Record<string, () => Promise<{ measure(): Promise<Row[]> }>> = {
   mcp: () => import('./mcp.ts'),
   cli: () => import('./cli.ts'),
   scale: () => import('./scale.ts'),
+  console: () => import('../test/console/first-screens.ts'),
   bus: () => import('./bus.ts'),
   files: () => import('./files.ts'),
   remote: () => import('./remote.ts'),

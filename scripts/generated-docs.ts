@@ -56,7 +56,7 @@ function toolSection(tool: Tool): string {
 
 function toolsPage(): string {
   const groups = CAPABILITIES.flatMap(({ name, tools = [] }) =>
-    tools.length ? [`## ${name}`, ...tools.map(toolSection)] : [],
+    tools.length ? [`## ${name}`, ...tools.toSorted((a, b) => (a.name < b.name ? -1 : 1)).map(toolSection)] : [],
   );
   const intro =
     'Each heading of the second level is a group that `--tools` can name. [Security](security.md#rights) explains the rights, and [MCP](mcp.md) the ways to call a tool.';

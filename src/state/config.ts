@@ -79,7 +79,9 @@ const mcpServer = z.union(
 );
 
 const programs = (engines: Record<string, EngineSettings>) =>
-  Object.entries(engines).map(([name, { command, args, enabled }]) => JSON.stringify([name, command, args, enabled]));
+  Object.entries(engines).map(([name, { command, args, env, enabled }]) =>
+    JSON.stringify([name, command, args, env, enabled]),
+  );
 
 export const gained = (before: string[], after: string[]): boolean => after.some((item) => !before.includes(item));
 

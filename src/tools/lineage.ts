@@ -1,22 +1,13 @@
 import { APPROVAL_MODES, type ApprovalMode } from '../core/engine.ts';
 import type { Caller } from '../turns/caller.ts';
-import type { TurnRequest } from '../turns/request.ts';
+import type { Lineage, TurnRequest } from '../turns/request.ts';
 import type { Bot } from './bot.ts';
 
-/** The limits that work hands on to all the work that it starts. Spread it into that work's `TurnRequest`. */
-export interface Lineage extends Pick<TurnRequest, 'path' | 'modeCap'> {
-  /** A job, the board's dispatch or an engine's background work began it, and no person. */
-  unattended?: boolean;
-}
-
-/** A caller for work that goes on after the turn which caused it. */
-export type Heir = Caller & { lineage?: Lineage };
-
-export function lineageIn({ path, modeCap, unattended, origin }: TurnRequest & Lineage): Lineage {
+export function lineageIn({ path, modeCap, unattended, origin }: TurnRequest): Lineage {
   return { path, modeCap, unattended: unattended || origin.kind === 'unprompted' || undefined };
 }
 
-export function lineageOf(bot: Bot, { turn, lineage, inEngine }: Heir): Lineage {
+export function lineageOf(bot: Bot, { turn, lineage, inEngine }: Caller): Lineage {
   if (turn) return lineageIn(turn.request);
   if (!inEngine) return lineage ?? {};
   // The CLI cannot tell in which turn's shell it runs, and it may name any bot.

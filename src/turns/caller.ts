@@ -2,6 +2,7 @@ import type { Standing } from '../access/rights.ts';
 import type { Requester } from '../core/people.ts';
 import type { Conversation } from '../state/conversations.ts';
 import type { BotCore } from './bot-core.ts';
+import type { Lineage } from './request.ts';
 import type { Turn } from './turn.ts';
 
 /** Where the person behind some work is. For a delegated turn that is a conversation of the bot that asked. */
@@ -18,6 +19,8 @@ export interface Caller extends Standing, Requester {
   seat: Seat;
   /** The turn that is running or, for an engine's background work, the one that caused it. */
   turn?: Turn;
+  /** For work that goes on after the turn which caused it. */
+  lineage?: Lineage;
   /** Where `farhand mcp` or the CLI was started. */
   folder?: string;
   /** A token's scopes: names of capabilities and tools. */

@@ -5,8 +5,18 @@ import type { InboundMessage } from '../core/inbound.ts';
 import type { Requester } from '../core/people.ts';
 import type { Conversation } from '../state/conversations.ts';
 
+/** The limits that work hands on to all the work that it starts. */
+export interface Lineage {
+  /** The peers that the work came through, the first asker first. */
+  path?: string[];
+  /** The turn runs under the stricter of this and its conversation's mode. */
+  modeCap?: ApprovalMode;
+  /** A job, the board's dispatch or an engine's background work began it, and no person. */
+  unattended?: boolean;
+}
+
 /** What a turn is to do. It is stored, so it is plain JSON. */
-export interface TurnRequest {
+export interface TurnRequest extends Lineage {
   /** What caused it, such as `chat`, `cron` or `bus`, and that cause's own id for it. */
   origin: { kind: string; ref?: string };
   by: Requester;
@@ -22,10 +32,6 @@ export interface TurnRequest {
   heading?: string;
   /** An answer that is empty or just this word is not shown. */
   quietWord?: string;
-  /** The peers that the work came through, the first asker first. */
-  path?: string[];
-  /** The turn runs under the stricter of this and its conversation's mode. */
-  modeCap?: ApprovalMode;
   /** Somebody waits for it in memory, so after a restart it is dropped if it had not begun. */
   awaited?: boolean;
   /** The conversation's engine is closed after it. A later turn resumes the session. */

@@ -31,6 +31,16 @@ function graphWith(fill) {
   return { ...graph, ask };
 }
 
+test('a stranger cannot become someone whom members talked about by taking their name', () => {
+  const { nodes } = graphWith(({ nodes, add }) => {
+    nodes.create('person', 'Gloria');
+    add('Gloria', 'bees', 'Gloria keeps bees.');
+  });
+  const [{ id }] = nodes.named('Gloria');
+  expect(nodes.speaker('stranger', 'Gloria', true)).not.toBe(id);
+  expect(nodes.byId(id).account).toBeNull();
+});
+
 describe('recall', () => {
   const family = ({ nodes, add }) => {
     nodes.addAlias(nodes.speaker('1', 'Ferdinand'), 'Ferdi');

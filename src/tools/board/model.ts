@@ -1,5 +1,5 @@
 import type { Person, Requester } from '../../core/people.ts';
-import type { Lineage } from '../lineage.ts';
+import type { Lineage } from '../../turns/request.ts';
 
 export const STATES = ['triage', 'todo', 'ready', 'running', 'review', 'blocked', 'done', 'archived'] as const;
 export type State = (typeof STATES)[number];

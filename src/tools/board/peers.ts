@@ -1,13 +1,12 @@
 import { FarhandError } from '../../core/errors.ts';
 import type { Caller } from '../../turns/caller.ts';
 import type { Bot } from '../bot.ts';
-import type { Heir } from '../lineage.ts';
 import { placeOf } from './endings.ts';
 import type { Actor } from './model.ts';
 import { selectRuns } from './store.ts';
 
 /** For work that the hub starts on someone's behalf. It has their rights and no more. */
-export function callerFor(bot: Bot, { role, person, tools, lineage, conversation: id }: Actor): Heir {
+export function callerFor(bot: Bot, { role, person, tools, lineage, conversation: id }: Actor): Caller {
   const conversation = placeOf(bot, id);
   return { door: tools ? 'token' : 'command', role, person, tools, lineage, conversation, seat: { bot, conversation } };
 }

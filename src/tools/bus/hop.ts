@@ -9,7 +9,7 @@ import type { TurnRequest, TurnResult } from '../../turns/request.ts';
 import type { Turn } from '../../turns/turn.ts';
 import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
-import { type Lineage, lineageOf, stricter } from '../lineage.ts';
+import { lineageOf, stricter } from '../lineage.ts';
 import { configOf } from './config.ts';
 import { type Peer, selfOf } from './peers.ts';
 import { conversationAt, pathTo } from './route.ts';
@@ -96,7 +96,7 @@ export async function delegate(context: ToolContext, { run, peer, prompt, lane, 
   const conversation = conversationAt(context, peer, lane);
   const asker = peer.kind === 'topic' ? selfOf(context).name : bot.name;
   const { modeCap, unattended } = lineageOf(bot, caller);
-  const request: TurnRequest & Lineage = {
+  const request: TurnRequest = {
     origin: { kind: 'bus', ref: `${bot.name}/${run}` },
     by: requesterOf(caller),
     text: peer.kind === 'self' ? prompt : `[A request from the agent "${asker}", who gets your answer]\n${prompt}`,

@@ -13,8 +13,12 @@ const MAX_FACT_LENGTH = 1000;
 
 /** Turns the model's names into nodes. A name that two people share, of whom not just one is speaking, names neither. */
 function resolver(nodes: Nodes, { lines, entities }: Reading) {
+  const members = new Set(lines.filter(({ role }) => role !== 'stranger').map(({ account }) => account));
   const speakers = new Map(
-    [...speakersOf(lines).values()].map(({ ref, account, name }) => [ref, nodes.speaker(account, name)]),
+    [...speakersOf(lines).values()].map(({ ref, account, name }) => [
+      ref,
+      nodes.speaker(account, name, !members.has(account)),
+    ]),
   );
   const declared = new Map(entities.map((entity) => [aliasOf(entity.name), entity]));
 

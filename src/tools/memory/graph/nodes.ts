@@ -4,6 +4,7 @@ import type { Scope } from '../scopes.ts';
 import { aliasOf, possibleAliases } from './words.ts';
 
 const MAX_NAME_LENGTH = 80;
+const MEMBERS_FACT = "SELECT 1 FROM memory_facts WHERE (subject = @id OR object = @id) AND role != 'stranger'";
 
 export type Node = {
   id: number;
@@ -59,9 +60,12 @@ export class Nodes {
   }
 
   /** The node of someone who speaks. If the group has talked of exactly one person of that name, it is that one. */
-  speaker(account: string, name: string): number {
+  speaker(account: string, name: string, isStranger = false): number {
     const [namesake, ...others] = this.named(name).filter(({ kind }) => kind === 'person');
-    const unclaimed = namesake && !others.length && !this.accountsOf(namesake).length ? namesake : undefined;
+    // Anyone can take any name, and with the node comes the right to correct and erase what is known of it.
+    const guarded = isStranger && namesake && this.family(namesake).some(({ id }) => this.db.get(MEMBERS_FACT, { id }));
+    const unclaimed =
+      namesake && !others.length && !guarded && !this.accountsOf(namesake).length ? namesake : undefined;
     const node = this.ofAccount(account) ?? unclaimed;
     if (!node) return this.create('person', name, account);
     if (node === unclaimed || node.account === account) {
