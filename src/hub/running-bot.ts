@@ -27,7 +27,7 @@ export class RunningBot {
     this.protectSecrets();
     attachDownloads(bot);
     for (const capability of bot.hub.capabilities) capability.attach?.(bot);
-    if (existsSync(restoredMark(bot.paths.folder))) (await import('./restored.ts')).settleRestored(bot);
+    if (existsSync(restoredMark(bot.paths.folder))) await (await import('./restored.ts')).settleRestored(bot);
     bot.outbox.recover();
     await this.host.sync(() => {
       reportInterruptedCommands(bot);

@@ -24,6 +24,11 @@ export interface Capability {
   secrets?: string[];
   migrations?: string[];
   resources?: Resources;
+  /**
+   * At a restored bot's first start, and again if that is cut short. The original went on after the
+   * backup, so drop whatever would otherwise run or speak by itself.
+   */
+  restored?(bot: Bot, restoredAt: number): void | Promise<void>;
   /** In the hub, before recovery and before any message: add hooks here. */
   attach?(bot: Bot): void;
   /** In the hub, once channels run and turns are recovered. Timers start here and end when the signal aborts. */

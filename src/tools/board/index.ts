@@ -40,6 +40,12 @@ export const boards: Capability = {
     },
   ],
   migrations: MIGRATIONS,
+  restored({ db }) {
+    db.run("UPDATE boards SET dispatch = json_set(dispatch, '$.on', json('false')) WHERE dispatch IS NOT NULL");
+    db.run(
+      "UPDATE tasks SET details = json_remove(details, '$.submittedBy') WHERE details ->> 'submittedBy' IS NOT NULL",
+    );
+  },
   resources,
   attach: (bot) => bot.hooks.ended.push((turn, result) => turnEnded(bot, turn, result)),
   start,

@@ -20,6 +20,7 @@ export const bus: Capability = {
   tools,
   sections: [busSection],
   migrations: MIGRATIONS,
+  restored: ({ db }) => void db.run("UPDATE bus_runs SET state = 'interrupted' WHERE state IN ('running', 'orphaned')"),
   commands: [
     starting('ask', { en: 'Ask another bot', zh: '询问另一个机器人' }),
     starting('fan', { en: 'Ask several bots at once', zh: '同时询问多个机器人' }),

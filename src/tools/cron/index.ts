@@ -17,6 +17,7 @@ export const scheduling: Capability = {
   ],
   sections: [cronSection],
   migrations: MIGRATIONS,
+  restored: async (bot, at) => (await import('./restored.ts')).skipPastJobs(bot, at),
   attach: followRuns,
   start: startTimer,
 };
