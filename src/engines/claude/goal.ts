@@ -1,5 +1,6 @@
 import type { Goal } from '../../core/engine.ts';
 import type { KeyValueStore } from '../../core/ports.ts';
+import { tryToStore } from '../process/bookkeeping.ts';
 
 /** Claude Code reports nothing about a goal, and restores it with its session. So the adapter keeps the record. */
 export class GoalRecord {
@@ -32,6 +33,7 @@ export class GoalRecord {
 
   /** Claude Code has let go of the goal. */
   settle(status: 'complete' | 'paused'): void {
-    if (this.isLive) this.set(this.current?.status === 'active' ? { ...this.current, status } : undefined);
+    if (this.isLive)
+      tryToStore(() => this.set(this.current?.status === 'active' ? { ...this.current, status } : undefined));
   }
 }

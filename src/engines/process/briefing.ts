@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { KeyValueStore } from '../../core/ports.ts';
+import { tryToStore } from './bookkeeping.ts';
 
 const digest = (text: string) => createHash('sha256').update(text).digest('base64url').slice(0, 22);
 const keyOf = (sessionId: string) => `briefing/${sessionId}`;
@@ -32,8 +33,8 @@ export class Briefing {
   /** A turn ran to its end, so its note is surely in the history. */
   confirm(sessionId: string): void {
     this.known = this.sent ?? this.known;
-    if (this.known && this.known !== this.saved) this.store.set(keyOf(sessionId), this.known);
-    this.saved = this.known;
+    const { known } = this;
+    if (!known || known === this.saved || tryToStore(() => this.store.set(keyOf(sessionId), known))) this.saved = known;
   }
 
   /** Compaction drops the notes, and rebuilds the system prompt from what the session was opened with. */
