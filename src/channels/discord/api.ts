@@ -10,6 +10,8 @@ const UPLOAD_TIMEOUT_MS = 180_000;
 const CALL_TIMEOUT_MS = 20_000;
 /** A used-up bucket refills within seconds, and the SDK may sit that out. */
 const LONGEST_QUIET_WAIT_MS = 5500;
+/** The SDK times its buckets by the wall clock, so a longer wait that it foresees comes from a clock that was set back. */
+const LONGEST_FORESEEN_WAIT_MS = 30_000;
 const MESSAGE_ROUTE = /^\/channels\/:id\/messages(\/:id)?$/;
 const NEVER_SENT = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'ENETUNREACH', 'UND_ERR_CONNECT_TIMEOUT']);
 
@@ -26,14 +28,22 @@ export const promptly = () => ({ signal: AbortSignal.timeout(CALL_TIMEOUT_MS) })
 export function createApi({ settings, env }: ChannelConfig<DiscordSettings>): API {
   const token = env[TOKEN] ?? '';
   const foreseen = new WeakSet<RateLimitData>();
+  const mustReject = (limit: RateLimitData): boolean => {
+    if (foreseen.has(limit) && limit.timeToReset > LONGEST_FORESEEN_WAIT_MS) {
+      // Should the wait be real, Discord names it again.
+      rest.globalReset = -1;
+      rest.handlers.clear();
+      limit.timeToReset = limit.retryAfter = 1000;
+      return true;
+    }
+    const isWrite = /^(POST|PATCH)$/i.test(limit.method) && MESSAGE_ROUTE.test(limit.route);
+    return isWrite && !(foreseen.has(limit) && limit.timeToReset <= LONGEST_QUIET_WAIT_MS);
+  };
   const rest = new REST({
     api: settings.apiRoot.replace(/\/+$/, ''),
     // The outbox retries messages and honours the waits. The SDK's own retries would hide both from it.
     retries: 0,
-    rejectOnRateLimit: (limit) =>
-      /^(POST|PATCH)$/i.test(limit.method) &&
-      MESSAGE_ROUTE.test(limit.route) &&
-      !(foreseen.has(limit) && limit.timeToReset <= LONGEST_QUIET_WAIT_MS),
+    rejectOnRateLimit: mustReject,
     timeout: UPLOAD_TIMEOUT_MS,
   });
   rest.on(RESTEvents.RateLimited, (limit) => void foreseen.add(limit));

@@ -76,14 +76,14 @@ export class Messages {
   }
 
   private async attempt<Result>(channel: string, call: () => Promise<Result>): Promise<Result> {
-    const waitMs = (this.blockedUntil.get(channel) ?? 0) - Date.now();
+    const waitMs = Math.ceil((this.blockedUntil.get(channel) ?? 0) - performance.now());
     if (waitMs > 0) throw new SendError('later', 'Discord asked to wait.', { waitMs });
     this.blockedUntil.delete(channel);
     try {
       return await call();
     } catch (cause) {
       const error = asSendError(cause);
-      if (error.details.waitMs) this.blockedUntil.set(channel, Date.now() + error.details.waitMs);
+      if (error.details.waitMs) this.blockedUntil.set(channel, performance.now() + error.details.waitMs);
       throw error;
     }
   }

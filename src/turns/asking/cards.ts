@@ -1,5 +1,6 @@
 import { MINUTE, unlessAborted, within } from '../../core/timing.ts';
 import type { Conversation } from '../../state/conversations.ts';
+import { untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
 import type { Message } from '../outbox/message.ts';
 import { turnTexts } from '../texts.ts';
@@ -28,11 +29,14 @@ export const awaitReply = <Reply>(
     () => 'withdrawn',
   );
 
+/** On a full disk the card closes late, but what was decided holds at once. */
 export function closeCard(bot: BotCore, id: number, note: string): void {
-  bot.db.quickTransaction(() => {
-    openCards(bot).delete(String(id));
-    bot.outbox.conclude(id, note);
-  });
+  void untilStored(() =>
+    bot.db.quickTransaction(() => {
+      openCards(bot).delete(String(id));
+      bot.outbox.conclude(id, note);
+    }),
+  );
 }
 
 export function closeLeftoverCards(bot: BotCore): void {

@@ -5,7 +5,7 @@ import type { Place } from '../../core/inbound.ts';
 import { codeSpan, escapeMarkdown } from '../../core/markdown-text.ts';
 import { type Outbound, SendError } from '../../core/outbound.ts';
 import { MINUTE } from '../../core/timing.ts';
-import { untilStored } from '../../state/database.ts';
+import { isStorageFailure, untilStored } from '../../state/database.ts';
 import type { BotCore } from '../bot-core.ts';
 import { turnTexts } from '../texts.ts';
 
@@ -38,7 +38,8 @@ const MAX_FALLBACK_DEPTH = 4;
 export class Delivery {
   /** Since when an attempt at the current part may have arrived. */
   private doubtSince?: number;
-  private notBefore: number;
+  /** How long to wait before the next attempt. */
+  private waitMs: number;
   private replaces?: string;
   /** Why a part was refused for good. */
   private refusal?: string;
@@ -51,7 +52,8 @@ export class Delivery {
     private recovered: boolean,
     private readonly signal: AbortSignal,
   ) {
-    this.notBefore = row.not_before;
+    // A clock that was set back must not stretch the wait.
+    this.waitMs = row.not_before - Math.max(Date.now(), row.created_at);
     this.replaces = row.replaces ?? undefined;
   }
 
@@ -106,7 +108,8 @@ export class Delivery {
     this.doubtSince = this.recovered ? this.row.created_at : undefined;
     const sent = await this.persist(() => {
       const { channel, doubtSince } = this;
-      const mayRepeat = doubtSince !== undefined && Date.now() - doubtSince >= channel.abilities.idempotencyMs;
+      const mayRepeat =
+        doubtSince !== undefined && Math.abs(Date.now() - doubtSince) >= channel.abilities.idempotencyMs;
       const resendNote = mayRepeat ? turnTexts[this.bot.locale].resent : undefined;
       return channel.send(this.target.place, part, { key, resendNote, replaces: this.replaces });
     }, depth < MAX_FALLBACK_DEPTH);
@@ -125,10 +128,10 @@ export class Delivery {
     mayFallBack = false,
   ): Promise<Result | unknown[] | undefined> {
     const began = Date.now();
-    let doubtful = 0;
+    let [doubtful, unexplained] = [0, 0];
     for (let failures = 1; ; failures++) {
-      if (this.notBefore > Date.now())
-        await sleep(this.notBefore - Date.now(), undefined, { signal: this.signal }).catch(() => {});
+      if (this.waitMs > 0) await sleep(this.waitMs, undefined, { signal: this.signal }).catch(() => {});
+      this.waitMs = 0;
       const triedAt = Date.now();
       try {
         return await attempt();
@@ -139,7 +142,7 @@ export class Delivery {
         if (known?.kind === 'refused' && known.details.instead && mayFallBack) return known.details.instead;
         const hopeless = known
           ? known.kind === 'refused' || (known.kind === 'unknown' && ++doubtful >= MAX_DOUBTFUL_ATTEMPTS)
-          : error instanceof FarhandError || failures >= MAX_UNEXPLAINED_FAILURES;
+          : error instanceof FarhandError || (!isStorageFailure(error) && ++unexplained >= MAX_UNEXPLAINED_FAILURES);
         if (hopeless) {
           this.refusal = messageOf(error);
           return undefined;
@@ -152,12 +155,13 @@ export class Delivery {
 
   private async backOff(askedMs: number | undefined, failures: number, elapsedMs: number): Promise<void> {
     const ceiling = elapsedMs < 10 * MINUTE ? 10_000 : this.doubtSince ? 10 * MINUTE : MINUTE;
-    this.notBefore = Date.now() + (askedMs ?? Math.min(ceiling, 125 * 2 ** failures));
+    this.waitMs = askedMs ?? Math.min(ceiling, 125 * 2 ** failures);
     if (!askedMs) return;
     // The platform's wait holds across a restart.
     const { db } = this.bot;
+    const notBefore = Date.now() + askedMs;
     await untilStored(() =>
-      db.quickTransaction(() => db.run('UPDATE outbox SET not_before = ? WHERE id = ?', this.notBefore, this.row.id)),
+      db.quickTransaction(() => db.run('UPDATE outbox SET not_before = ? WHERE id = ?', notBefore, this.row.id)),
     );
   }
 }
