@@ -1,6 +1,6 @@
 import { FarhandError } from '../core/errors.ts';
 import type { InboundMessage } from '../core/inbound.ts';
-import { escapeMarkdown } from '../core/markdown-text.ts';
+import { escapeMarkdown, excerpt } from '../core/markdown-text.ts';
 import { mayControl, type Requester } from '../core/people.ts';
 import { failureOf } from '../mcp/backend.ts';
 import type { Conversation } from '../state/conversations.ts';
@@ -8,6 +8,7 @@ import { untilStored } from '../state/database.ts';
 import type { Bot } from '../tools/bot.ts';
 import type { Command, CommandContext, Reply } from '../tools/capability.ts';
 import type { Caller } from '../turns/caller.ts';
+import { wordsOf } from '../turns/request.ts';
 import { markAnswered } from './inbox.ts';
 import { chatTexts } from './texts.ts';
 
@@ -28,7 +29,11 @@ export const findCommand = (bot: Bot, name: string): Command | undefined =>
 /** A full disk, which the agent itself may be filling, keeps `/stop` from being stored. It must still stop the agent. */
 export function stopUnrecorded(bot: Bot, conversation: Conversation | undefined, by: Requester): void {
   for (const turn of conversation ? bot.turns.open(conversation) : []) {
-    if (turn.startedAt !== undefined && mayControl(by, turn.request.by)) bot.turns.stop(turn);
+    if (turn.startedAt === undefined || turn.signal.aborted || !mayControl(by, turn.request.by)) continue;
+    bot.turns.stop(turn);
+    // When the command is delivered again it finds nothing to stop, so its reply cannot say this.
+    const notice = chatTexts[bot.locale].stoppedOnFullDisk(escapeMarkdown(excerpt(wordsOf(turn.request))));
+    void untilStored(() => bot.outbox.post(turn.conversation, notice));
   }
 }
 
