@@ -99,6 +99,18 @@ describeWith(['nats-server', 'openssl', 'git'], 'a hub with two workers, behind 
     expect((await admin.call('turn_run', { prompt: script(long).text })).answer === long).toBe(true);
   });
 
+  test('a task’s file is taken from the chat and handed to its run on the worker', async () => {
+    const run = script('task done');
+    const { id } = await admin.call('board_add', { title: run.text });
+    await chat.ask(`/board attach ${id}`, id, {
+      file: { kind: 'file', name: 'spec.txt', bytes: Buffer.from('quince') },
+    });
+    await chat.ask(`/board run ${id}`, 'task done');
+    const [path] = /\/\S+spec\.txt/.exec(run.requests()[0].input);
+    expect([path.startsWith(laptop.workspace), readFileSync(path, 'utf8')]).toEqual([true, 'quince']);
+    expect(readdirSync(hub.workspace)).toEqual([]);
+  });
+
   test('paths are judged on the worker, after resolving its links', async () => {
     const outside = join(laptop.folder, 'diary.txt');
     writeFileSync(outside, 'private');

@@ -6,8 +6,9 @@ import { pipeline } from 'node:stream/promises';
 import { safeName } from '../../core/file-names.ts';
 import type { Bot } from '../bot.ts';
 import type { CommandContext, ToolContext } from '../capability.ts';
-import { authorizeFile, folderOf } from '../files.ts';
+import { authorizeFile } from '../files.ts';
 import { createFile, newInboxFolder } from '../inbox.ts';
+import { writeForCaller } from '../workspace-files.ts';
 import { MAX_ITEMS } from './inputs.ts';
 import { idOf, type Task } from './model.ts';
 import { refusal } from './store.ts';
@@ -57,8 +58,6 @@ export async function receiveFiles(context: CommandContext): Promise<string[]> {
   const channel = bot.channels.get(conversation.channel);
   const sent = message?.attachments.length ? message.attachments : (message?.quote?.attachments ?? []);
   if (!channel || !sent.length) return [];
-  const cwd = folderOf(context);
-  const paths: string[] = [];
   async function* capped(chunks: AsyncIterable<Buffer>) {
     let size = 0;
     for await (const chunk of chunks) {
@@ -67,14 +66,17 @@ export async function receiveFiles(context: CommandContext): Promise<string[]> {
       yield chunk;
     }
   }
-  for (const attachment of sent) {
-    requireSmall(bot, attachment.size ?? 0);
-    const path = join(await newFolder(bot, cwd), safeName(attachment.name));
-    const source = await channel.download(attachment, signal);
-    await pipeline(source, capped, (await createFile(path)).createWriteStream(), { signal });
-    paths.push(path);
-  }
-  return paths;
+  return writeForCaller(context, async (cwd) => {
+    const paths: string[] = [];
+    for (const attachment of sent) {
+      requireSmall(bot, attachment.size ?? 0);
+      const path = join(await newFolder(bot, cwd), safeName(attachment.name));
+      const source = await channel.download(attachment, signal);
+      await pipeline(source, capped, (await createFile(path)).createWriteStream(), { signal });
+      paths.push(path);
+    }
+    return paths;
+  });
 }
 
 export function detach(bot: Bot, task: Task, name: string): void {

@@ -4,6 +4,7 @@ import { failureOf } from '../../mcp/backend.ts';
 import { type Caller, requesterOf } from '../../turns/caller.ts';
 import type { Bot } from '../bot.ts';
 import type { ToolContext } from '../capability.ts';
+import { writeInto } from '../workspace-files.ts';
 import { handOver } from './attachments.ts';
 import { actorOf, chatOf, refuseInBoardTurn } from './callers.ts';
 import { fail, placeOf, report, settleDue, succeed } from './endings.ts';
@@ -59,8 +60,9 @@ export async function launch(
   const caller: Caller = user && starter.role === 'owner' ? asUser(bot, starter, user) : starter;
   const peer = await peerFor(bot, caller, seen);
   const folder = await folderFor(bot, caller, seen, options.worktree);
-  const cwd = folder ?? bot.sessions.folderOf(bot.conversations.fresh(caller.conversation)).cwd;
-  const prompt = runPrompt(brief, { files: await handOver(bot, seen, cwd), peer: !!peer, folder });
+  const copy = (cwd: string) => handOver(bot, seen, cwd);
+  const files = await (folder ? copy(folder) : writeInto(bot, caller.conversation, copy));
+  const prompt = runPrompt(brief, { files, peer: !!peer, folder });
   const actor = actorOf(bot, caller);
   options.signal?.throwIfAborted();
 

@@ -7,7 +7,7 @@ import { path } from '../../channels/lark/api.ts';
 import { FarhandError } from '../../core/errors.ts';
 import { MINUTE } from '../../core/timing.ts';
 import type { ToolContext } from '../capability.ts';
-import { folderOf } from '../files.ts';
+import { writeForCaller } from '../workspace-files.ts';
 import { Session } from './session.ts';
 import { locate } from './sheets.ts';
 
@@ -47,17 +47,23 @@ export async function exportSheet(
   const { file_token, file_name = token, job_status, job_error_msg } = await outcomeOf(context, session, ticket, token);
   if (!file_token) throw new FarhandError('failed', `Lark could not export it: ${job_error_msg ?? job_status}.`);
 
-  // A new folder each time, so that a title can neither overwrite a file nor follow a link.
-  await mkdir(folderOf(context), { recursive: true });
-  const folder = await mkdtemp(join(folderOf(context), 'export-'));
-  const name = file_name.replace(/[/\\:\p{Cc}]/gu, '_').slice(0, 60);
-  const file = join(folder, `${name.toWellFormed()}.${format}`);
-  try {
-    const bytes = await session.api.download(path`drive/v1/export_tasks/file/${file_token}/download`, session.identity);
-    await pipeline(bytes, createWriteStream(file));
-  } catch (error) {
-    await rm(folder, { recursive: true, force: true });
-    throw error;
-  }
-  return { path: file };
+  const [saved = ''] = await writeForCaller(context, async (cwd) => {
+    // A new folder each time, so that a title can neither overwrite a file nor follow a link.
+    await mkdir(cwd, { recursive: true });
+    const folder = await mkdtemp(join(cwd, 'export-'));
+    const name = file_name.replace(/[/\\:\p{Cc}]/gu, '_').slice(0, 60);
+    const file = join(folder, `${name.toWellFormed()}.${format}`);
+    try {
+      const bytes = await session.api.download(
+        path`drive/v1/export_tasks/file/${file_token}/download`,
+        session.identity,
+      );
+      await pipeline(bytes, createWriteStream(file));
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true });
+      throw error;
+    }
+    return [file];
+  });
+  return { path: saved };
 }

@@ -2,6 +2,7 @@ import type { Capability } from '../capability.ts';
 import { attachChoices, sessionAttach, sessionRelease } from './attach.ts';
 import { restoreHolds } from './attachments.ts';
 import { commands } from './commands.ts';
+import { machineSet } from './machine-set.ts';
 import { turnReplay } from './replay.ts';
 import { sessionBrowse, sessionDetach, sessionResume } from './resume.ts';
 import { workspaceDiff, workspaceSet, workspaceShow } from './workspace.ts';
@@ -18,6 +19,7 @@ export const resuming: Capability = {
     workspaceShow,
     workspaceSet,
     workspaceDiff,
+    machineSet,
     turnReplay,
   ],
   commands,

@@ -31,9 +31,6 @@ export async function lastWordsSaid(bot: Bot, conversation: Conversation): Promi
 /** The key under which the `sessions` store holds what a conversation had before its first `/resume`. */
 export const detourKey = ({ id }: Conversation): string => `before/${id}`;
 
-export const forgetDetour = (bot: Bot, conversation: Conversation): void =>
-  bot.store('sessions').delete(detourKey(conversation));
-
 /** The real path of a folder, on the conversation's machine, that an engine may work in. */
 export async function usableFolder(bot: Bot, conversation: Conversation, path: string, from: string): Promise<string> {
   const t = texts[bot.locale];

@@ -8,6 +8,12 @@ export const texts = defineTexts({
     seenByAll:
       'Everyone in this group would see your sessions, folders and changes, and its users could ask the agent about the ones you pick.',
     showHere: 'Allow in this group',
+    notTaking: {
+      draining: (name: string) => `${name} is draining, so it takes no conversation. See /machine.`,
+      offline: (name: string) => `No worker called ${name} is online. See /machine.`,
+      incompatible: (name: string) => `${name} is of another version than the hub. Upgrade one, or see /machine.`,
+    },
+    lacks: (name: string, engine: string) => `${name} does not have ${engine}. Pick another /engine or /machine.`,
     outsideRoots: (path: string) => `This worker may not work in ${path}. Start it with --root, or see /machine.`,
     onWorker: (machine: string) => `This conversation runs on ${machine}. Only one on the hub can be attached.`,
     ownFolder: 'That folder holds farhand’s own files. Pick another.',
@@ -56,6 +62,12 @@ export const texts = defineTexts({
     noFolder: (path) => `文件夹 ${path} 不存在，未做任何更改。`,
     seenByAll: '群里所有人都会看到你的会话、文件夹和改动，群里的用户还能就你选中的内容向智能体提问。',
     showHere: '允许在本群显示',
+    notTaking: {
+      draining: (name) => `${name} 正在排空，不接收会话。请查看 /machine。`,
+      offline: (name) => `没有名为 ${name} 的工作机在线。请查看 /machine。`,
+      incompatible: (name) => `${name} 与主机的版本不兼容。请升级其中一个，或查看 /machine。`,
+    },
+    lacks: (name, engine) => `${name} 上没有 ${engine}。请用 /engine 或 /machine 另选。`,
     outsideRoots: (path) => `这台工作机不允许使用 ${path}。请用 --root 启动它，或查看 /machine。`,
     onWorker: (machine) => `这个会话运行在 ${machine} 上。只有主机上的会话才能在终端打开。`,
     ownFolder: '这个文件夹存放的是 farhand 自己的文件，请换一个。',

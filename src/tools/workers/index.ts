@@ -7,9 +7,11 @@ import { transitFolder } from '../../turns/run/transit.ts';
 import type { Bot } from '../bot.ts';
 import { type Capability, type Command, type CommandContext, type Reply, splitVerb } from '../capability.ts';
 import { texts } from './texts.ts';
-import { hasWorkers, machineSet, workerDrain, workerList } from './tools.ts';
+import { hasWorkers, workerDrain, workerList } from './tools.ts';
 
 const OFFERED_WORKERS = 2;
+
+type Moved = { machine: string; folder: string; changed: boolean };
 
 async function listMachines({ bot, call, conversation, locale }: CommandContext): Promise<Reply> {
   const t = texts[locale];
@@ -41,7 +43,7 @@ const machineCommand: Command = {
     // A button adds the turn to go on with.
     const [name, turn] = splitVerb(words);
     if (!name || name === 'list') return listMachines(context);
-    const { machine, folder, changed } = await context.call(machineSet, { machine: name });
+    const { machine, folder, changed } = (await context.call('machine_set', { machine: name })) as Moved;
     if (/^\d+$/.test(turn)) await context.call('turn_continue', { turn: Number(turn) });
     const where = context.conversation.place.private && `📁 ${codeSpan(folder)}`;
     const markdown = [t.here(escapeMarkdown(machine)), where, changed && t.moved].filter(Boolean).join('\n');
@@ -65,7 +67,7 @@ function otherMachines(bot: Bot, { id, conversation }: TurnRecord): Button[] {
 
 export const workers: Capability = {
   name: 'workers',
-  tools: [workerList, workerDrain, machineSet],
+  tools: [workerList, workerDrain],
   commands: [machineCommand],
   attach(bot) {
     if (!hasWorkers(bot)) return;

@@ -10,8 +10,6 @@ export const texts = defineTexts({
     moved: 'The next session is told the thread so far. Files stay where they were.',
     continueOn: (machine: string) => `Continue on ${machine}`,
     unknown: (name: string) => `No worker is called ${name}. /machine and "farhand worker list" show them.`,
-    notTaking: (name: string, state: string) => `${name} is ${state}, so it takes no conversation. See /machine.`,
-    lacks: (name: string, engine: string) => `${name} does not have ${engine}. Pick another /engine or /machine.`,
   },
   zh: {
     states: { online: '在线', draining: '排空中', offline: '离线', incompatible: '版本不兼容' },
@@ -22,7 +20,5 @@ export const texts = defineTexts({
     moved: '新会话会得知此前的对话。文件仍留在原来的机器上。',
     continueOn: (machine) => `在 ${machine} 上继续`,
     unknown: (name) => `没有名为 ${name} 的工作机。可用 /machine 或 "farhand worker list" 查看。`,
-    notTaking: (name, state) => `${name} ${state}，不接收会话。请查看 /machine。`,
-    lacks: (name, engine) => `${name} 上没有 ${engine}。请用 /engine 或 /machine 另选。`,
   },
 });

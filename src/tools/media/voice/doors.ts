@@ -6,8 +6,9 @@ import type { Draft, Piece, SavedFile } from '../../../turns/hooks.ts';
 import type { Turn } from '../../../turns/turn.ts';
 import type { Bot } from '../../bot.ts';
 import type { ToolContext } from '../../capability.ts';
-import { authorizeFile, folderOf } from '../../files.ts';
+import { authorizeFile } from '../../files.ts';
 import { createFile, newInboxFolder } from '../../inbox.ts';
+import { writeForCaller } from '../../workspace-files.ts';
 import { isRecording } from '../kinds.ts';
 import { reasonOf, tell, warn } from '../telling.ts';
 import { texts } from '../texts.ts';
@@ -36,7 +37,8 @@ export async function transcribeForTool(context: ToolContext, given: string) {
   if (!transcript) throw new FarhandError('invalid_input', texts[locale].noSound);
   const { text, warnings } = transcript;
   if (!text) warnings.push(texts[locale].noSpeech(basename(path)));
-  const file = text.length > FOR_ENGINE ? await keep(bot, folderOf(context), path, text) : undefined;
+  const [file] =
+    text.length > FOR_ENGINE ? await writeForCaller(context, async (cwd) => [await keep(bot, cwd, path, text)]) : [];
   return { text: beginning(text, FOR_ENGINE), file, warnings };
 }
 
