@@ -60,7 +60,7 @@ describe.each(['claude', 'codex'])('control of the real %s', (engine) => {
     await owner.press('Deny');
     await settled();
     expect(existsSync(join(hub.workspace, 'steered.txt'))).toBe(false);
-    await owner.ask('/continue', /./);
+    await owner.ask('/continue', 'Continuing');
     await settled();
     const roles = hub.sql("SELECT request ->> '$.by.role' AS role FROM turns ORDER BY id DESC LIMIT 2");
     expect(roles).toEqual([{ role: 'user' }, { role: 'user' }]);

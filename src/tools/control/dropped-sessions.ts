@@ -16,12 +16,13 @@ export const MIGRATIONS = [
   END;`,
 ];
 
-async function discardDropped({ db, sessions }: Bot, conversation: number): Promise<void> {
+async function discardDropped({ db, sessions, conversations }: Bot, conversation: number): Promise<void> {
   const sql = 'DELETE FROM dropped_sessions WHERE conversation = ? RETURNING engine, id';
   const take = () => db.quickTransaction(() => db.all<{ engine: string; id: string }>(sql, conversation));
   for (const { engine: name, id } of await untilStored(take)) {
     const shell = sessions.engines().find((engine) => engine.name === name && engine.abilities.shell);
-    if (shell) await (await sessions.adapter(shell)).discard?.(sessions.launchOf(shell), id);
+    if (shell)
+      await (await sessions.adapter(shell, conversations.byId(conversation))).discard?.(sessions.launchOf(shell), id);
   }
 }
 

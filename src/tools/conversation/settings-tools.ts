@@ -36,7 +36,9 @@ function statusOf({ bot, caller }: ToolContext, conversation: Conversation): Sta
   return {
     conversation: conversation.key,
     engine,
-    engines: engines.filter((each) => sessions.isEnabled(each) && sessions.isInstalled(each)).map(({ name }) => name),
+    engines: engines
+      .filter((each) => sessions.isEnabled(each) && sessions.isInstalled(each, conversation))
+      .map(({ name }) => name),
     model,
     effort,
     approvals: bot.policy.modeOf({ role: caller.role, conversation }),
@@ -136,7 +138,7 @@ export const conversationSet = defineTool({
       preferences: { ...stored.preferences, ...(change.engine && { engine: change.engine }) },
     };
     const engine = change.engine || model || effort ? bot.sessions.engineOf(conversation) : undefined;
-    if (engine && change.engine && !bot.sessions.isInstalled(engine)) {
+    if (engine && change.engine && !bot.sessions.isInstalled(engine, conversation)) {
       throw new FarhandError('not_configured', texts[context.locale].notInstalled(engine.title, engine.fixes.install));
     }
     const tuning =
