@@ -141,7 +141,7 @@ export class Sessions {
     const own = this.pool.sessions.filter(
       (session) => session.bot === this.bot && session.conversation?.anchor === anchor,
     );
-    return own.filter((session) => session.background && session.turn?.startedAt === undefined);
+    return own.filter(({ background, turn }) => background && (turn?.startedAt === undefined || turn.windingDown));
   }
 
   /** Whether a prompt could go to an engine at once. */
