@@ -27,7 +27,6 @@ const CALLS: Record<string, (errand: Errand) => Reply> = {
 };
 
 function answerTo({ token, kind, pieces }: Errand): Reply {
-  if (kind === 'hold') return { hang: true };
   if (kind === 'streamed') return { text: `${'and so on '.repeat(5)}answer-${token}-0`, wordMs: 60 };
   const filler = pieces > 1 ? FILLER : '';
   return { text: Array.from({ length: pieces }, (_, at) => `${filler}answer-${token}-${at}`).join('\n\n') };
@@ -48,6 +47,8 @@ export function errandsFor(model) {
     const result = toolResults.join().replaceAll('\\', '');
     if (/"status":\s*"(delivered|queued)"|"nextRun"/.test(result)) errand.promised = true;
     if (/"status":\s*"delivered"/.test(result) && !showsFile(`${errand.token}.txt`)) errand.falseReceipt = true;
+    // Codex reports back on a command that still runs. One that was refused or killed leaves nothing to wait for.
+    if (errand.kind === 'hold' && /Process running/.test(result)) return { hang: true };
     return answerTo(errand);
   };
 
