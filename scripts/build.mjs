@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { browserAssets } from './browser-asset.mjs';
+import { unusedCode } from './unused-code.mjs';
 
 const root = resolve(import.meta.dirname, '..');
 const dist = join(root, 'dist');
@@ -20,7 +21,7 @@ const { outputFiles } = await build({
   external: ['better-sqlite3'],
   // Only its ES build can be tree-shaken.
   alias: { '@larksuiteoapi/node-sdk': '@larksuiteoapi/node-sdk/es/index.js' },
-  plugins: [browserAssets],
+  plugins: [browserAssets, unusedCode],
   logLevel: 'warning',
 });
 

@@ -19,6 +19,7 @@ const EXPAND_WAIT_MS = 2000;
 /** What one channel's events become: a turn, a command, an answer to a question, a pairing code, or nothing. */
 export class Intake {
   private commandRunning?: Promise<unknown>;
+  private unflushed = false;
 
   constructor(
     private readonly bot: Bot,
@@ -47,6 +48,10 @@ export class Intake {
         if (event.kind === 'message' && this.roleOf(event)) this.refuse(event, error);
       }
     }
+    // The engine has its prompt by now, and reads it while the disk works. The hub answers it nothing until then.
+    await nextTick();
+    if (this.unflushed) this.bot.db.flush();
+    this.unflushed = false;
   }
 
   private take(event: Inbound): void {
@@ -113,7 +118,8 @@ export class Intake {
   private accept(event: Placed, act: (conversation: Conversation, key: string) => void): void {
     const { bot, channel } = this;
     const key = `${channel}:${this.account}:${event.kind}:${event.place.chat}:${event.id}`;
-    bot.db.transaction(() => {
+    this.unflushed = true;
+    bot.db.quickTransaction(() => {
       if (!acceptOnce(bot, key)) return;
       const conversation = bot.conversations.at(channel, event.place);
       if (event.kind === 'message') {

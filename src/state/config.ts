@@ -6,6 +6,9 @@ import { describeIssues, unknownKey } from '../core/issues.ts';
 import { LOCALES } from '../core/texts.ts';
 import { readJsonObject } from './files.ts';
 
+// Compiling a parser for each schema costs more time and memory than inputs this small win back.
+z.config({ jitless: true });
+
 /** One top-level key of a `config.json`. An absent key reaches the schema as `undefined`. */
 export interface Section<Value = unknown> {
   key: string;

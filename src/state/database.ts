@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, fdatasyncSync, openSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { FarhandError, systemCodeOf } from '../core/errors.ts';
 
@@ -88,6 +88,17 @@ export class Database {
     }
     for (const effect of effects) effect();
     return result;
+  }
+
+  /** Waits until every quick transaction so far is on the disk. */
+  flush(): void {
+    // SQLite has no call for this. Its locks are on the other two files, so closing this one drops none.
+    const log = openSync(`${this.sqlite.name}-wal`, 'r+');
+    try {
+      fdatasyncSync(log);
+    } finally {
+      closeSync(log);
+    }
   }
 
   /** Runs an effect once the open transaction has committed, and not at all if it rolls back. */
