@@ -35,7 +35,7 @@ describeWith(['tmux', 'bash'], 'the terminal from Telegram', () => {
     await hub.start();
     await chat.ask('echo answer$((kept + 1))', 'answer42');
     await chat.sees('meanwhile0');
-    expect(chat.count('meanwhile0')).toBe(1);
+    expect([chat.count('meanwhile0'), chat.count('background work')]).toEqual([1, 0]);
 
     await chat.press('› Quit');
     await chat.sees('The shell has ended.');

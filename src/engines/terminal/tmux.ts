@@ -36,6 +36,8 @@ export class TmuxClient {
     const args = ['-u', '-C', '-S', socket, '-f', 'tmux.conf', ...launch.args, ...command];
     this.child = spawn(launch.command, args, { cwd: folder, env: launch.env, detached: true });
     this.child.stdin.on('error', () => {});
+    // A command that tmux reads before it has attached fails, so stdin waits for the answer to the one in argv.
+    this.child.stdin.cork();
     this.child.stderr.on('data', (data) => {
       this.complaint = String(data).trim();
     });
@@ -80,7 +82,9 @@ export class TmuxClient {
     this.block = undefined;
     if (failed) this.complaint = block.lines.join(' ');
     // A last field of 0 marks the answer to the command in argv.
-    const batch = block.guard.endsWith(' 0') ? undefined : this.batches[0];
+    const fromArgv = block.guard.endsWith(' 0');
+    if (fromArgv) this.child.stdin.uncork();
+    const batch = fromArgv ? undefined : this.batches[0];
     if (!batch || (!failed && batch.replies.push(block.lines) < batch.size)) return;
     this.batches.shift();
     if (failed) batch.reject(new Error(this.complaint));

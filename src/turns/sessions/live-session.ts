@@ -160,7 +160,7 @@ export class LiveSession {
     this.pool.closing(this, this.closing);
     // A running turn's own ending tells the person.
     if (this.background && this.conversation)
-      backgroundEnded(this.bot, this.conversation, !asked && !this.turn?.startedAt);
+      backgroundEnded(this.bot, this.conversation, !asked && !this.turn?.startedAt && !this.engine.abilities.shell);
     while (this.unprompted ?? this.prompted) this.route(CRASHED);
     return this.closing;
   }
@@ -279,7 +279,9 @@ export class LiveSession {
     } else if (event.type === 'closed') void this.close();
     else if (event.type === 'background') {
       this.background = event.active;
-      if (this.conversation && !this.spec.machine) noteBackground(bot, this.conversation, event.active);
+      // A worker's work and a shell's outlive the hub.
+      if (this.conversation && !this.spec.machine && !this.engine.abilities.shell)
+        noteBackground(bot, this.conversation, event.active);
       this.pool.touch(this);
     } else if (event.type === 'unprompted') {
       if (this.conversation) bot.turns.adopt(this, this.conversation);
